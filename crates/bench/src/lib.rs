@@ -1,0 +1,1 @@
+//! CPU cost: cryptographic primitives and server load.

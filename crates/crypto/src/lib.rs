@@ -1,0 +1,1 @@
+//! The algorithm catalogue, TLS provider, certificate chains, keys and file signatures.

@@ -1,0 +1,1 @@
+//! The engine that measures: sandbox, device, scheduler and outside programs.

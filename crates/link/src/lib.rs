@@ -1,0 +1,1 @@
+//! One emulated network link, as a pure state machine.

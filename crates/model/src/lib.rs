@@ -1,0 +1,1 @@
+//! The engine that predicts, on virtual time.

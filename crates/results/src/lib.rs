@@ -1,0 +1,1 @@
+//! What came out: samples, the results folder, statistics, verdicts and capacity.

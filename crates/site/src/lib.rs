@@ -1,0 +1,1 @@
+//! A URL, certificate chain or HAR file, read into a study.

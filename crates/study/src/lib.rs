@@ -1,0 +1,1 @@
+//! What to measure: suites, networks, pages and study files.

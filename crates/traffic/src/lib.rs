@@ -1,0 +1,1 @@
+//! Clients, servers and workloads, given a transport and a clock.
