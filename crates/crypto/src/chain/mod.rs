@@ -1,0 +1,42 @@
+//! Certificate chains under the lab's own root.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The shape of the chain that a peer sends.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum ChainKind {
+    /// One certificate, signed by the root.
+    Leaf,
+    /// A leaf and an intermediate, both bare.
+    Minimal,
+    /// A leaf with two embedded SCTs and the usual extensions, and an intermediate.
+    #[default]
+    Web,
+    /// A stand-in for a Merkle Tree Certificate: a leaf with a proof in place of signatures.
+    Mtc,
+}
+
+impl ChainKind {
+    pub const ALL: [Self; 4] = [Self::Leaf, Self::Minimal, Self::Web, Self::Mtc];
+
+    /// The value of the `chain=` option.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Leaf => "leaf",
+            Self::Minimal => "minimal",
+            Self::Web => "web",
+            Self::Mtc => "mtc",
+        }
+    }
+}
+
+impl fmt::Display for ChainKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
