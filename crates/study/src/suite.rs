@@ -1,0 +1,134 @@
+//! Everything that the two ends are set to.
+
+use std::time::Duration;
+
+use pqlab_crypto::{ChainKind, KeyExchange, SignatureAlgorithm};
+use serde::{Deserialize, Serialize};
+
+use crate::{OriginId, Probability};
+
+/// `KEX+SIGNATURE[,OPTION]...`, with every default filled in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Suite {
+    pub key_exchange: KeyExchange,
+    pub signature: SignatureAlgorithm,
+    pub chain: ChainKind,
+    /// `ca=`; `None` follows the leaf.
+    pub ca: Option<SignatureAlgorithm>,
+    /// `sct=`; `None` follows the leaf.
+    pub sct: Option<SignatureAlgorithm>,
+    /// The server's first congestion window, in packets.
+    pub initcwnd: u32,
+    pub congestion_control: CongestionControl,
+    pub server_delay: Duration,
+    /// `None` is HTTP/1.1 for a download, and each origin's own protocol for a page.
+    pub protocol: Option<Protocol>,
+    /// `resumed` is all of the origins that a trial contacts; `resumed=60%` is a seeded share.
+    pub resumed: Probability,
+    /// `0rtt`: a resumed connection sends its request as early data. It implies `resumed`.
+    pub early_data: bool,
+    /// `retry`: the first key share is not the server's, which costs a HelloRetryRequest.
+    pub hello_retry: bool,
+    /// `mtls`, or `mtls=ALG` for another algorithm than the server's.
+    pub client_certificate: Option<SignatureAlgorithm>,
+    pub compress: bool,
+    pub no_intermediate: bool,
+    /// `validate=`, for HTTP/3.
+    pub address_validation: AddressValidation,
+    /// `requests=`: downloads in a trial, one after another.
+    pub requests: u32,
+    /// `reconnect`: each of those downloads opens a new connection.
+    pub reconnect: bool,
+    pub server: ServerProgram,
+    pub client: ClientProgram,
+    /// `twin=`: the site's own origins serve a twin of the page's real chain.
+    pub twin: Option<Twin>,
+    /// `third-parties=KEX+SIGNATURE`, with default options; `None` gives them this suite.
+    pub third_parties: Option<(KeyExchange, SignatureAlgorithm)>,
+    /// `without-origin=`: the page's requests to this origin take no time.
+    pub without_origin: Option<OriginId>,
+}
+
+impl Suite {
+    /// The suite with no options.
+    pub fn new(key_exchange: KeyExchange, signature: SignatureAlgorithm) -> Self {
+        Self {
+            key_exchange,
+            signature,
+            chain: ChainKind::Web,
+            ca: None,
+            sct: None,
+            initcwnd: 10,
+            congestion_control: CongestionControl::Cubic,
+            server_delay: Duration::ZERO,
+            protocol: None,
+            resumed: Probability::NEVER,
+            early_data: false,
+            hello_retry: false,
+            client_certificate: None,
+            compress: false,
+            no_intermediate: false,
+            address_validation: AddressValidation::None,
+            requests: 1,
+            reconnect: false,
+            server: ServerProgram::Builtin,
+            client: ClientProgram::Builtin,
+            twin: None,
+            third_parties: None,
+            without_origin: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    H1,
+    H2,
+    H3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CongestionControl {
+    Cubic,
+    Bbr,
+    Reno,
+}
+
+/// How a QUIC server learns that the client's address is real before the handshake proves it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AddressValidation {
+    /// It does not, and so may send only three times the bytes that it has received.
+    None,
+    /// By a Retry packet, which costs a round trip.
+    Retry,
+    /// By a token from an earlier connection.
+    Token,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ServerProgram {
+    Builtin,
+    Nginx,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ClientProgram {
+    Builtin,
+    Curl,
+}
+
+/// The algorithms with which a real chain is reissued.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Twin {
+    /// Its own; the suite's signature must be the leaf's.
+    Today,
+    /// The suite's.
+    Suite,
+}
