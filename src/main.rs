@@ -1,1 +1,23 @@
-fn main() {}
+//! `pqlab`: what will post-quantum cryptography cost a website?
+
+mod commands;
+mod engine;
+mod exit;
+mod interrupt;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Measures what post-quantum cryptography will cost a website, and what to do about it.
+#[derive(Parser)]
+#[command(version, propagate_version = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    exit::with(Cli::parse().command.run())
+}

@@ -1,0 +1,72 @@
+//! How a command ends.
+
+use std::process::ExitCode;
+
+use crate::output;
+
+pub(crate) type Outcome = Result<Exit, Failure>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Done,
+    Failed,
+    BadInput,
+    OverBudget,
+    CannotTell,
+    /// Another program's exit code, passed on.
+    Passed(u8),
+}
+
+/// An error and its exit code. `?` gives "failed"; [`OrBadInput`] gives "bad usage or input".
+#[derive(Debug)]
+pub(crate) struct Failure {
+    exit: Exit,
+    error: anyhow::Error,
+}
+
+impl Failure {
+    pub(crate) fn bad_input(error: impl Into<anyhow::Error>) -> Self {
+        Self {
+            exit: Exit::BadInput,
+            error: error.into(),
+        }
+    }
+
+    pub(crate) fn message(&self) -> String {
+        format!("{:#}", self.error)
+    }
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self {
+            exit: Exit::Failed,
+            error: error.into(),
+        }
+    }
+}
+
+pub(crate) trait OrBadInput<T> {
+    fn or_bad_input(self) -> Result<T, Failure>;
+}
+
+impl<T, E: Into<anyhow::Error>> OrBadInput<T> for Result<T, E> {
+    fn or_bad_input(self) -> Result<T, Failure> {
+        self.map_err(Failure::bad_input)
+    }
+}
+
+pub(crate) fn with(outcome: Outcome) -> ExitCode {
+    let exit = outcome.unwrap_or_else(|failure| {
+        output::note(format_args!("error: {}", failure.message()));
+        failure.exit
+    });
+    ExitCode::from(match exit {
+        Exit::Done => 0,
+        Exit::Failed => 1,
+        Exit::BadInput => 2,
+        Exit::OverBudget => 3,
+        Exit::CannotTell => 4,
+        Exit::Passed(code) => code,
+    })
+}

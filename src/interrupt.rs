@@ -1,0 +1,23 @@
+//! Ctrl-C as a request to stop in good order.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// From now on the first signal only sets [`requested`], and a second ends the program. Call it once.
+pub(crate) fn catch() -> io::Result<()> {
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_shutdown(signal, 1, REQUESTED.clone())?;
+        flag::register(signal, REQUESTED.clone())?;
+    }
+    Ok(())
+}
+
+pub(crate) fn requested() -> bool {
+    REQUESTED.load(Ordering::Relaxed)
+}

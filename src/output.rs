@@ -1,0 +1,17 @@
+//! Printing that survives a closed pipe, where `println!` would panic.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// Prints a result and a line break to stdout. A reader that has left, as `head` does, is no error.
+pub(crate) fn result(text: impl Display) -> io::Result<()> {
+    match writeln!(io::stdout().lock(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// Prints a note and a line break to stderr.
+pub(crate) fn note(text: impl Display) {
+    let _ = writeln!(io::stderr().lock(), "{text}");
+}
