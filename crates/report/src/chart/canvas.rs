@@ -1,0 +1,337 @@
+//! An SVG drawing that grows downward: its title, its legend, and the marks that charts are made of.
+
+use std::fmt::Write;
+
+use unicode_width::UnicodeWidthChar;
+
+use super::{Chart, Limit, Source, Style, Title};
+use crate::text::{self, visible, xml};
+
+/// How each of our charts begins.
+pub(crate) const OPENING: &str = r#"<svg xmlns="http://www.w3.org/2000/svg" class="pqlab""#;
+
+pub(super) const WIDTH: f64 = 400.0;
+pub(super) const INK: &str = "#1c1f23";
+pub(super) const MUTED: &str = "#555c64";
+pub(super) const GRID: &str = "#dfe2e6";
+pub(super) const LINE_HEIGHT: f64 = 15.0;
+const MOST_CHARACTERS: usize = 240;
+
+pub(super) type Position = (f64, f64);
+
+pub(super) struct Canvas {
+    name: String,
+    body: String,
+    /// Everything above this is taken.
+    pub(super) bottom: f64,
+}
+
+/// What a legend explains.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Key {
+    Marker(Style, Source),
+    Fill(&'static str),
+    Bar(Source),
+    Limit,
+}
+
+impl Canvas {
+    /// `sources` are those of everything that will be drawn.
+    pub(super) fn new(title: &Title, sources: &[Source]) -> Self {
+        let name = match title.detail.as_str() {
+            "" => title.main.clone(),
+            detail => format!("{}: {detail}", title.main),
+        };
+        let mut canvas = Self {
+            name: text::shorten(&name, MOST_CHARACTERS),
+            body: String::new(),
+            bottom: 2.0,
+        };
+        canvas.paragraph(&title.main, Font::TITLE);
+        canvas.paragraph(&title.detail, Font::MUTED);
+        if sources.contains(&Source::Predicted) {
+            let notice = match sources.contains(&Source::Measured) {
+                true => "Hollow or dashed: predicted by the model, not measured",
+                false => "Predicted by the model, not measured",
+            };
+            canvas.paragraph(notice, Font::NOTICE);
+        }
+        canvas.bottom += 6.0;
+        canvas
+    }
+
+    pub(super) fn finish(self) -> Chart {
+        let height = (self.bottom + 6.0).ceil();
+        let (name, body) = (xml(&self.name), self.body);
+        let svg = format!(
+            "{OPENING} width=\"{WIDTH}\" height=\"{height}\" viewBox=\"0 0 {WIDTH} {height}\" \
+             role=\"img\" font-family=\"Arial,Helvetica,Liberation Sans,sans-serif\" \
+             font-size=\"12\" fill=\"{INK}\"><title>{name}</title>\
+             <rect width=\"{WIDTH}\" height=\"{height}\" fill=\"#fff\"/>{body}</svg>\n"
+        );
+        Chart {
+            name: self.name,
+            svg,
+        }
+    }
+
+    /// Wrapped text across the whole width, below what is there.
+    pub(super) fn paragraph(&mut self, text: &str, font: Font) {
+        for line in font.wrap(text, WIDTH - 4.0) {
+            self.bottom += font.size + 3.0;
+            self.text((2.0, self.bottom - 3.0), &line, font, Anchor::Start);
+        }
+    }
+
+    /// Keys flow along lines, below what is there.
+    pub(super) fn legend(&mut self, keys: &[(Key, String)]) {
+        const KEY_WIDTH: f64 = 18.0;
+        let mut left = WIDTH;
+        for (place, (key, label)) in keys.iter().enumerate() {
+            if keys[..place].contains(&(*key, label.clone())) {
+                continue;
+            }
+            let lines = Font::PLAIN.wrap(label, WIDTH - KEY_WIDTH - 4.0);
+            let width = KEY_WIDTH + Font::PLAIN.width(&visible(label));
+            if left + width > WIDTH - 2.0 {
+                left = 2.0;
+                self.bottom += LINE_HEIGHT + 1.0;
+            }
+            let middle = self.bottom - 7.0;
+            match *key {
+                Key::Marker(style, source) => self.marker((left + 7.0, middle), style, source),
+                Key::Fill(colour) => self.rect((left + 1.0, middle - 5.0), (12.0, 10.0), colour),
+                Key::Bar(source) => {
+                    self.bar((left + 1.0, middle - 5.0), (12.0, 10.0), MUTED, source)
+                }
+                Key::Limit => self.line(&[(left, middle), (left + 14.0, middle)], Stroke::LIMIT),
+            }
+            for (depth, line) in lines.iter().enumerate() {
+                self.bottom += if depth > 0 { LINE_HEIGHT } else { 0.0 };
+                let at = (left + KEY_WIDTH, self.bottom - 3.0);
+                self.text(at, line, Font::PLAIN, Anchor::Start);
+            }
+            left += width + 14.0;
+        }
+    }
+
+    /// `at` is on the baseline.
+    pub(super) fn text(&mut self, at: Position, text: &str, font: Font, anchor: Anchor) {
+        let _ = write!(self.body, r#"<text x="{:.1}" y="{:.1}""#, at.0, at.1);
+        self.body.push_str(match anchor {
+            Anchor::Start => "",
+            Anchor::Middle => r#" text-anchor="middle""#,
+            Anchor::End => r#" text-anchor="end""#,
+        });
+        if font.size != 12.0 {
+            let _ = write!(self.body, r#" font-size="{}""#, font.size);
+        }
+        if font.bold {
+            self.body.push_str(r#" font-weight="bold""#);
+        }
+        if font.colour != INK {
+            let _ = write!(self.body, r#" fill="{}""#, font.colour);
+        }
+        let _ = write!(self.body, ">{}</text>", xml(text));
+    }
+
+    pub(super) fn line(&mut self, points: &[Position], stroke: Stroke) {
+        self.lines([points], stroke);
+    }
+
+    pub(super) fn lines<T: AsRef<[Position]>>(
+        &mut self,
+        lines: impl IntoIterator<Item = T>,
+        stroke: Stroke,
+    ) {
+        let path: String = lines.into_iter().map(|line| path(line.as_ref())).collect();
+        if path.is_empty() {
+            return;
+        }
+        let Stroke {
+            colour,
+            width,
+            dash,
+        } = stroke;
+        let _ = write!(
+            self.body,
+            r#"<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width}""#
+        );
+        if !dash.is_empty() {
+            let _ = write!(self.body, r#" stroke-dasharray="{dash}""#);
+        }
+        self.body.push_str("/>");
+    }
+
+    /// A translucent area.
+    pub(super) fn band(&mut self, outline: &[Position], colour: &str) {
+        let path = path(outline);
+        let _ = write!(
+            self.body,
+            r#"<path d="{path}z" fill="{colour}" opacity=".16"/>"#
+        );
+    }
+
+    pub(super) fn rect(&mut self, corner: Position, size: (f64, f64), colour: &str) {
+        let ((x, y), (width, height)) = (corner, size);
+        let _ = write!(
+            self.body,
+            r#"<path d="M{x:.1} {y:.1}h{width:.1}v{height:.1}H{x:.1}z" fill="{colour}"/>"#
+        );
+    }
+
+    pub(super) fn bar(
+        &mut self,
+        corner: Position,
+        size: (f64, f64),
+        colour: &'static str,
+        source: Source,
+    ) {
+        let ((left, top), (right, bottom)) = (corner, (corner.0 + size.0, corner.1 + size.1));
+        let outline = [
+            corner,
+            (right, top),
+            (right, bottom),
+            (left, bottom),
+            corner,
+        ];
+        match source {
+            Source::Measured => self.rect(corner, size, colour),
+            Source::Predicted => {
+                self.band(&outline, colour);
+                self.line(&outline, Stroke::solid(colour, 1.2).dashed("3 2"));
+            }
+            Source::Published => {
+                let starts = (0..(size.0 / 5.0) as u32).map(|step| left + 5.0 * f64::from(step));
+                let hatching = starts.map(|start| [(start, bottom), (start + 5.0, top)]);
+                self.lines(hatching, Stroke::solid(colour, 0.8));
+                self.line(&outline, Stroke::solid(colour, 1.0));
+            }
+        }
+    }
+
+    pub(super) fn marker(&mut self, (x, y): Position, style: Style, source: Source) {
+        const CROSS: &str = "m-4-4l8 8m0-8l-8 8";
+        let colour = style.colour;
+        let (shape, fill, stroke, width) = match source {
+            Source::Measured => (style.shape, colour, "#fff", 0.5),
+            Source::Predicted => (style.shape, "#fff", colour, 1.4),
+            Source::Published => (CROSS, "none", colour, 1.8),
+        };
+        let _ = write!(
+            self.body,
+            r#"<path d="M{x:.1} {y:.1}{shape}" fill="{fill}" stroke="{stroke}" stroke-width="{width}"/>"#
+        );
+    }
+}
+
+impl Limit {
+    pub(super) fn key(&self) -> (Key, String) {
+        (Key::Limit, self.label.clone())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Anchor {
+    Start,
+    Middle,
+    End,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Stroke {
+    colour: &'static str,
+    width: f64,
+    dash: &'static str,
+}
+
+impl Stroke {
+    pub(super) const GRID: Self = Self::solid(GRID, 1.0);
+    pub(super) const AXIS: Self = Self::solid(MUTED, 1.0);
+    pub(super) const LIMIT: Self = Self::solid(INK, 1.5).dashed("4 2");
+
+    pub(super) const fn solid(colour: &'static str, width: f64) -> Self {
+        Self {
+            colour,
+            width,
+            dash: "",
+        }
+    }
+
+    pub(super) fn of(style: Style, source: Source) -> Self {
+        Self::solid(style.colour, 1.7).dashed(match source {
+            Source::Measured => "",
+            Source::Predicted => "6 3",
+            Source::Published => "1.5 3",
+        })
+    }
+
+    pub(super) const fn dashed(self, dash: &'static str) -> Self {
+        Self { dash, ..self }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Font {
+    pub(super) size: f64,
+    bold: bool,
+    colour: &'static str,
+}
+
+impl Font {
+    pub(super) const TITLE: Self = Self::new(14.0, true, INK);
+    pub(super) const BOLD: Self = Self::new(12.0, true, INK);
+    pub(super) const PLAIN: Self = Self::new(12.0, false, INK);
+    pub(super) const MUTED: Self = Self::new(12.0, false, MUTED);
+    pub(super) const SMALL: Self = Self::new(11.0, false, INK);
+    pub(super) const TICK: Self = Self::new(11.0, false, MUTED);
+    const NOTICE: Self = Self::new(12.0, true, "#8a5a00");
+
+    const fn new(size: f64, bold: bool, colour: &'static str) -> Self {
+        Self { size, bold, colour }
+    }
+
+    /// A slight overestimate for Arial and the fonts that share its widths.
+    pub(super) fn width(self, text: &str) -> f64 {
+        let ems = text.chars().map(|character| match character {
+            'i' | 'j' | 'l' | '\'' | '|' => 0.24,
+            ' ' | '.' | ',' | ':' | ';' | '/' | '!' | 'f' | 't' | 'I' | '[' | ']' | '\\' => 0.29,
+            'r' | '-' | '(' | ')' => 0.34,
+            'm' | 'M' | '%' => 0.88,
+            'W' | '@' | '…' => 1.02,
+            'C' | 'D' | 'G' | 'H' | 'N' | 'O' | 'Q' | 'R' | 'U' | 'w' => 0.77,
+            'A'..='Z' | '&' => 0.68,
+            '+' | '=' | '<' | '>' | '~' | 'µ' | '×' => 0.59,
+            ' '..='~' => 0.56,
+            other => 0.4 + 0.35 * other.width().unwrap_or(1) as f64,
+        });
+        ems.sum::<f64>() * self.size * if self.bold { 1.09 } else { 1.0 }
+    }
+
+    /// No lines for no text.
+    pub(super) fn wrap(self, text: &str, room: f64) -> Vec<String> {
+        if text.is_empty() {
+            return Vec::new();
+        }
+        let text = visible(&text::shorten(text, MOST_CHARACTERS));
+        text::wrap(&text, room, |text| self.width(text))
+    }
+
+    /// One line, without its middle if it must be.
+    pub(super) fn fit(self, text: &str, room: f64) -> String {
+        let text = visible(&text::shorten(text, MOST_CHARACTERS));
+        (1..=text.chars().count())
+            .rev()
+            .map(|most| text::shorten(&text, most))
+            .find(|shorter| self.width(shorter) <= room)
+            .unwrap_or_default()
+    }
+}
+
+fn path(points: &[Position]) -> String {
+    let mut path = String::new();
+    for (place, (x, y)) in points.iter().enumerate() {
+        let _ = write!(path, "{}{x:.1} {y:.1}", if place == 0 { 'M' } else { ' ' });
+    }
+    path
+}

@@ -1,0 +1,86 @@
+//! The layout of charts with a row for each thing: a line of text, and under it a lane for its mark.
+
+use super::axis::Scale;
+use super::canvas::{Anchor, Canvas, Font, LINE_HEIGHT, Stroke, WIDTH};
+use super::{Axis, Groups};
+use crate::units::count;
+
+pub(super) const LANE_HEIGHT: f64 = 16.0;
+const LANE: &str = "#f3f4f6";
+const MOST_ROWS: usize = 80;
+
+pub(super) struct Lanes {
+    pub(super) canvas: Canvas,
+    pub(super) scale: Scale,
+}
+
+impl Lanes {
+    pub(super) fn new(canvas: Canvas, axis: &Axis, values: impl IntoIterator<Item = f64>) -> Self {
+        let scale = axis.scale(values, 8.0, WIDTH - 8.0);
+        Self { canvas, scale }
+    }
+
+    /// Draws the groups' headings, has `draw` draw each row, and ends with the axis.
+    pub(super) fn fill<Row>(&mut self, groups: &Groups<Row>, draw: impl Fn(&mut Self, &Row)) {
+        let mut room = MOST_ROWS;
+        for (heading, rows) in groups {
+            if room > 0 && !rows.is_empty() && !heading.is_empty() {
+                self.canvas.bottom += 6.0;
+                self.canvas.paragraph(heading, Font::BOLD);
+            }
+            rows.iter().take(room).for_each(|row| draw(self, row));
+            room = room.saturating_sub(rows.len());
+        }
+        self.scale.label_below(&mut self.canvas);
+        let all: usize = groups.iter().map(|(_, rows)| rows.len()).sum();
+        if all > MOST_ROWS {
+            let note = format!("Not drawn: {}.", count(all - MOST_ROWS, "more row"));
+            self.canvas.paragraph(&note, Font::MUTED);
+        }
+    }
+
+    /// Starts a row, with `figure` to the right of its label. Returns the level of the lane's middle.
+    pub(super) fn open(&mut self, label: &str, figure: &str) -> f64 {
+        let Self { canvas, scale } = self;
+        canvas.bottom += 3.0;
+        let lines = Font::PLAIN.wrap(label, WIDTH - 4.0);
+        let taken = lines.last().map_or(WIDTH, |line| Font::PLAIN.width(line));
+        canvas.paragraph(label, Font::PLAIN);
+        if !figure.is_empty() {
+            let figure = Font::TICK.fit(figure, WIDTH - 4.0);
+            if taken + Font::TICK.width(&figure) + 12.0 > WIDTH {
+                canvas.bottom += LINE_HEIGHT - 2.0;
+            }
+            canvas.text(
+                (WIDTH - 2.0, canvas.bottom - 3.0),
+                &figure,
+                Font::TICK,
+                Anchor::End,
+            );
+        }
+        let (top, bottom) = (canvas.bottom + 1.0, canvas.bottom + 1.0 + LANE_HEIGHT);
+        canvas.rect((2.0, top), (WIDTH - 4.0, LANE_HEIGHT), LANE);
+        let ticks = scale.ticks.iter().map(|tick| scale.at(tick.value));
+        canvas.lines(ticks.map(|x| [(x, top), (x, bottom)]), Stroke::GRID);
+        canvas.bottom = bottom;
+        top + LANE_HEIGHT / 2.0
+    }
+
+    /// A line across the lane whose middle is at `level`.
+    pub(super) fn rule(&mut self, value: f64, level: f64, stroke: Stroke) {
+        let (x, reach) = (self.scale.at(value), LANE_HEIGHT / 2.0);
+        self.canvas
+            .line(&[(x, level - reach), (x, level + reach)], stroke);
+    }
+
+    /// A line from `low` to `high`, with a stop at each end that is finite.
+    pub(super) fn whisker(&mut self, (low, high): (f64, f64), level: f64, stroke: Stroke) {
+        let ends = [low, high].into_iter().filter(|end| end.is_finite());
+        let stops = ends.map(|end| self.scale.at(end));
+        let mut lines: Vec<_> = stops
+            .map(|x| [(x, level - 3.5), (x, level + 3.5)])
+            .collect();
+        lines.push([(self.scale.at(low), level), (self.scale.at(high), level)]);
+        self.canvas.lines(lines, stroke);
+    }
+}

@@ -1,0 +1,186 @@
+//! Lines with interval bands, and cumulative distributions.
+
+use super::canvas::{Canvas, Key, Position, Stroke};
+use super::plot::Plot;
+use super::rows::{published_key, with_ends};
+use super::{Axis, Chart, Limit, Source, Style, Title};
+use crate::units::Unit;
+
+const HEIGHT: f64 = 190.0;
+
+/// Give it at most eight lines: beyond that colours repeat, and only shapes tell them apart.
+pub(crate) struct Lines {
+    pub(crate) title: Title,
+    pub(crate) x: Axis,
+    pub(crate) y: Axis,
+    pub(crate) lines: Vec<Line>,
+    /// A level on the vertical axis.
+    pub(crate) limit: Option<Limit>,
+}
+
+pub(crate) struct Line {
+    pub(crate) label: String,
+    pub(crate) style: Style,
+    /// From left to right.
+    pub(crate) points: Vec<Point>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Point {
+    pub(crate) x: f64,
+    pub(crate) y: f64,
+    pub(crate) interval: Option<(f64, f64)>,
+    pub(crate) source: Source,
+}
+
+impl Lines {
+    pub(crate) fn draw(&self) -> Chart {
+        let shown = |line: &Line| -> Vec<Point> {
+            let points = line.points.iter().copied();
+            points
+                .filter(|point| self.x.shows(point.x) && self.y.shows(point.y))
+                .collect()
+        };
+        let lines: Vec<_> = self.lines.iter().map(|line| (line, shown(line))).collect();
+        let all = || lines.iter().flat_map(|(_, points)| points);
+        let sources: Vec<_> = all().map(|point| point.source).collect();
+        let extent: Vec<_> = all()
+            .flat_map(|point| with_ends(point.y, point.interval).map(|y| (point.x, y)))
+            .chain(self.limit.iter().map(|limit| (f64::NAN, limit.value)))
+            .collect();
+        let canvas = Canvas::new(&self.title, &sources);
+        let mut plot = Plot::new(canvas, (&self.x, &self.y), &extent, HEIGHT);
+
+        for (line, points) in &lines {
+            draw_band(&mut plot, line.style, points);
+        }
+        if let Some(limit) = &self.limit {
+            let level = plot.y.at(limit.value);
+            let ends = [(plot.x.start, level), (plot.x.end, level)];
+            plot.canvas.line(&ends, Stroke::LIMIT);
+        }
+        let mut keys = Vec::new();
+        for (line, points) in &lines {
+            draw_line(&mut plot, line.style, points);
+            if let Some(first) = points.first() {
+                keys.push((Key::Marker(line.style, first.source), line.label.clone()));
+            }
+        }
+        if sources.contains(&Source::Published) {
+            keys.push(published_key());
+        }
+        keys.extend(self.limit.iter().map(Limit::key));
+        plot.canvas.legend(&keys);
+        plot.canvas.finish()
+    }
+}
+
+fn draw_band(plot: &mut Plot, style: Style, points: &[Point]) {
+    for run in points.split(|point| point.interval.is_none()) {
+        let ends = || {
+            run.iter()
+                .filter_map(|point| Some((point.x, point.interval?)))
+        };
+        let lows = ends().map(|(x, (low, _))| plot.at(x, low));
+        let highs = ends().rev().map(|(x, (_, high))| plot.at(x, high));
+        let outline: Vec<_> = lows.chain(highs).collect();
+        match run.len() {
+            0 => {}
+            1 => plot.canvas.line(&outline, Stroke::solid(style.colour, 1.0)),
+            _ => plot.canvas.band(&outline, style.colour),
+        }
+    }
+}
+
+fn draw_line(plot: &mut Plot, style: Style, points: &[Point]) {
+    let mut previous: Option<&Point> = None;
+    for run in points.chunk_by(|left, right| left.source == right.source) {
+        // The step between a measurement and a prediction is itself no measurement.
+        let source = run[0].source;
+        let joined = previous.filter(|_| source != Source::Measured);
+        if let (Some(last), None) = (previous, joined) {
+            let step = [plot.at(last.x, last.y), plot.at(run[0].x, run[0].y)];
+            plot.canvas.line(&step, Stroke::of(style, last.source));
+        }
+        let path: Vec<_> = joined
+            .into_iter()
+            .chain(run)
+            .map(|point| plot.at(point.x, point.y))
+            .collect();
+        plot.canvas.line(&path, Stroke::of(style, source));
+        previous = run.last();
+    }
+    for point in points.iter().step_by(points.len().div_ceil(40).max(1)) {
+        plot.canvas
+            .marker(plot.at(point.x, point.y), style, point.source);
+    }
+}
+
+/// For each value, the share of trials that took no longer.
+pub(crate) struct Distributions {
+    pub(crate) title: Title,
+    pub(crate) axis: Axis,
+    pub(crate) curves: Vec<Distribution>,
+}
+
+pub(crate) struct Distribution {
+    pub(crate) label: String,
+    pub(crate) style: Style,
+    pub(crate) source: Source,
+    /// Ascending: every sample, or evenly spaced quantiles.
+    pub(crate) values: Vec<f64>,
+    /// The share of trials that have a value, from 0 to 1. The curve ends there.
+    pub(crate) completed: f64,
+}
+
+impl Distributions {
+    pub(crate) fn draw(&self) -> Chart {
+        let sources: Vec<_> = self.curves.iter().map(|curve| curve.source).collect();
+        let ends =
+            |curve: &Distribution| [curve.values.first().copied(), curve.values.last().copied()];
+        let extent: Vec<_> = self
+            .curves
+            .iter()
+            .flat_map(ends)
+            .flatten()
+            .map(|x| (x, 100.0))
+            .collect();
+        let share = Axis::linear("Trials done by then", Unit::Percent);
+        let canvas = Canvas::new(&self.title, &sources);
+        let mut plot = Plot::new(canvas, (&self.axis, &share), &extent, HEIGHT);
+        let mut keys = Vec::new();
+        for (place, curve) in self.curves.iter().enumerate() {
+            if curve.values.is_empty() {
+                continue;
+            }
+            plot.canvas
+                .line(&curve.steps(&plot), Stroke::of(curve.style, curve.source));
+            // Each curve has its markers at heights of its own, so that equal curves all show.
+            let offset = (place as f64 + 0.5) / self.curves.len() as f64;
+            for share in [offset / 2.0, (1.0 + offset) / 2.0] {
+                let value = curve.values[(share * curve.values.len() as f64) as usize];
+                let at = plot.at(value, 100.0 * share * curve.completed);
+                plot.canvas.marker(at, curve.style, curve.source);
+            }
+            keys.push((Key::Marker(curve.style, curve.source), curve.label.clone()));
+        }
+        plot.canvas.legend(&keys);
+        plot.canvas.finish()
+    }
+}
+
+impl Distribution {
+    /// Steps too small to see are merged, so the drawing's size does not grow with the samples.
+    fn steps(&self, plot: &Plot) -> Vec<Position> {
+        let each = 100.0 * self.completed / self.values.len() as f64;
+        let mut steps: Vec<Position> = Vec::new();
+        for (below, &value) in self.values.iter().enumerate() {
+            let (x, top) = plot.at(value, each * (below + 1) as f64);
+            match steps.last_mut() {
+                Some(last) if x - last.0 < 0.7 => last.1 = top,
+                _ => steps.extend([plot.at(value, each * below as f64), (x, top)]),
+            }
+        }
+        steps
+    }
+}

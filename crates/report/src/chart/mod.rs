@@ -1,0 +1,71 @@
+//! Charts as SVG. Fill in one of the structs and call its `draw`.
+//!
+//! A chart is 400 units wide, so that its type can be read on a phone, and as tall as its content
+//! needs. Long names go on lines of their own, never beside an axis. Values that an axis cannot
+//! show (not finite, or not positive on a logarithmic one) are not drawn.
+
+mod axis;
+mod canvas;
+mod lanes;
+mod lines;
+mod plot;
+mod rows;
+mod scatter;
+mod style;
+#[cfg(test)]
+mod tests;
+mod timeline;
+mod waterfall;
+
+pub(crate) use axis::Axis;
+pub(crate) use canvas::OPENING;
+pub(crate) use lines::{Distribution, Distributions, Line, Lines, Point};
+pub(crate) use rows::{Bar, Bars, BoxPlot, BoxPlots, Difference, Forest, Stack, Stacks};
+pub(crate) use scatter::{Dot, Scatter};
+pub(crate) use style::{Palette, Source, Style};
+pub(crate) use timeline::Timeline;
+pub(crate) use waterfall::Waterfall;
+
+/// A finished drawing.
+#[derive(Clone)]
+pub(crate) struct Chart {
+    name: String,
+    svg: String,
+}
+
+impl Chart {
+    /// Its title and subtitle, from which its file is named.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn svg(&self) -> &str {
+        &self.svg
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Title {
+    main: String,
+    detail: String,
+}
+
+impl Title {
+    /// `detail` is a second, smaller line, and may be empty.
+    pub(crate) fn new(main: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self {
+            main: main.into(),
+            detail: detail.into(),
+        }
+    }
+}
+
+/// A dashed line across a chart, such as a budget. The legend names it.
+#[derive(Clone)]
+pub(crate) struct Limit {
+    pub(crate) label: String,
+    pub(crate) value: f64,
+}
+
+/// Rows under headings. A heading may be empty.
+pub(crate) type Groups<Row> = Vec<(String, Vec<Row>)>;

@@ -1,0 +1,125 @@
+//! Tables whose rows may fall into titled groups.
+
+use crate::chart::Style;
+
+pub(crate) struct Table {
+    pub(super) columns: Vec<Column>,
+    pub(super) rows: Vec<Row>,
+    pub(super) folded_under: Option<String>,
+}
+
+pub(super) enum Row {
+    Group(String),
+    Entries(Vec<Entry>),
+}
+
+impl Table {
+    pub(crate) fn new(columns: impl IntoIterator<Item = Column>) -> Self {
+        Self {
+            columns: columns.into_iter().collect(),
+            rows: Vec::new(),
+            folded_under: None,
+        }
+    }
+
+    /// On the page, the table opens from a line with this text. Markdown leaves it out.
+    pub(crate) fn folded(mut self, summary: impl Into<String>) -> Self {
+        self.folded_under = Some(summary.into());
+        self
+    }
+
+    /// A title across the table, for the rows that follow.
+    pub(crate) fn group(&mut self, title: impl Into<String>) {
+        self.rows.push(Row::Group(title.into()));
+    }
+
+    /// Missing entries are empty.
+    pub(crate) fn row<T: Into<Entry>>(&mut self, entries: impl IntoIterator<Item = T>) {
+        let mut entries: Vec<Entry> = entries.into_iter().map(Into::into).collect();
+        debug_assert!(entries.len() <= self.columns.len());
+        entries.resize_with(self.columns.len(), Entry::default);
+        self.rows.push(Row::Entries(entries));
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries().next().is_none()
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = &[Entry]> {
+        self.rows.iter().filter_map(|row| match row {
+            Row::Group(_) => None,
+            Row::Entries(entries) => Some(entries.as_slice()),
+        })
+    }
+}
+
+pub(crate) struct Column {
+    pub(super) heading: String,
+    pub(super) numeric: bool,
+}
+
+impl Column {
+    /// Aligned left, and wrapped when room is short.
+    pub(crate) fn text(heading: impl Into<String>) -> Self {
+        Self {
+            heading: heading.into(),
+            numeric: false,
+        }
+    }
+
+    /// Aligned right, and wrapped only as a last resort.
+    pub(crate) fn number(heading: impl Into<String>) -> Self {
+        Self {
+            heading: heading.into(),
+            numeric: true,
+        }
+    }
+}
+
+/// What stands in one column of one row.
+#[derive(Clone, Default)]
+pub(crate) struct Entry {
+    pub(super) text: String,
+    pub(super) tone: Option<Tone>,
+    pub(super) key: Option<Style>,
+}
+
+impl Entry {
+    pub(crate) fn toned(text: impl Into<String>, tone: Tone) -> Self {
+        Self {
+            tone: Some(tone),
+            ..text.into().into()
+        }
+    }
+
+    /// A name, after the marker that it has in the charts.
+    pub(crate) fn keyed(text: impl Into<String>, style: Style) -> Self {
+        Self {
+            key: Some(style),
+            ..text.into().into()
+        }
+    }
+}
+
+impl From<String> for Entry {
+    fn from(text: String) -> Self {
+        Self {
+            text,
+            ..Self::default()
+        }
+    }
+}
+
+impl From<&str> for Entry {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+/// Colour that repeats what the words say, and never replaces them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tone {
+    Good,
+    Bad,
+    Unsure,
+}

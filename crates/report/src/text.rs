@@ -1,0 +1,147 @@
+//! Keeps users' text text, whatever it is written into.
+
+use std::fmt::Write;
+
+/// Spells out control characters, and those that reorder or hide the text around them.
+pub(crate) fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_unprintable(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// The lines of a code block, which keep their indentation.
+pub(crate) fn visible_lines(text: &str) -> Vec<String> {
+    text.lines()
+        .map(|line| visible(&line.replace('\t', "    ")))
+        .collect()
+}
+
+/// For SVG text and attributes.
+pub(crate) fn xml(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in visible(text).chars() {
+        match character {
+            '&' | '<' | '>' | '"' | '\'' => {
+                let _ = write!(escaped, "&#{};", u32::from(character));
+            }
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+/// At most `most` characters, with an ellipsis in the middle: names differ at either end.
+pub(crate) fn shorten(text: &str, most: usize) -> String {
+    let length = text.chars().count();
+    if length <= most {
+        return text.to_owned();
+    }
+    let tail = most.saturating_sub(1) / 2;
+    let head = most.saturating_sub(1) - tail;
+    let start = text.chars().take(head);
+    start
+        .chain(['…'])
+        .chain(text.chars().skip(length - tail))
+        .collect()
+}
+
+/// Breaks at spaces, then after the `,` and `+` of a suite's name, and last of all anywhere.
+pub(crate) fn wrap(text: &str, room: f64, width: impl Fn(&str) -> f64) -> Vec<String> {
+    let mut pieces = Vec::new();
+    for word in text.split_inclusive(' ') {
+        if width(word.trim_end()) <= room {
+            pieces.push(word);
+            continue;
+        }
+        for part in word.split_inclusive([',', '+', '/']) {
+            if width(part.trim_end()) <= room {
+                pieces.push(part);
+            } else {
+                pieces.extend(part.split_inclusive(|_| true));
+            }
+        }
+    }
+    let mut lines = Vec::new();
+    let mut line = String::new();
+    for piece in pieces {
+        if !line.is_empty() && width(&line) + width(piece.trim_end()) > room {
+            lines.push(line.trim_end().to_owned());
+            line.clear();
+        }
+        line.push_str(piece);
+    }
+    lines.push(line.trim_end().to_owned());
+    lines
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub(crate) fn listed<T: AsRef<str>>(items: &[T]) -> String {
+    let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    match items.split_last() {
+        None => String::new(),
+        Some((only, [])) => (*only).to_owned(),
+        Some((last, rest)) => format!("{} and {last}", rest.join(", ")),
+    }
+}
+
+pub(crate) fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters
+        .next()
+        .map(|first| first.to_uppercase().chain(characters).collect())
+        .unwrap_or_default()
+}
+
+/// Lower-case letters, digits and dashes: safe as a file's name on any system.
+pub(crate) fn slug(text: &str) -> String {
+    let lower = text.to_ascii_lowercase();
+    let words: Vec<&str> = lower
+        .split(|character: char| !character.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let slug: String = words.join("-").chars().take(80).collect();
+    slug.trim_end_matches('-').to_owned()
+}
+
+fn is_unprintable(character: char) -> bool {
+    character.is_control()
+        || matches!(
+            character,
+            '\u{61c}'
+                | '\u{200b}'
+                | '\u{200e}'..='\u{200f}'
+                | '\u{2028}'..='\u{202e}'
+                | '\u{2066}'..='\u{2069}'
+                | '\u{feff}'
+                | '\u{fffe}'..='\u{ffff}'
+        )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_spelt_out() {
+        assert_eq!(visible("a\x1b[2J\nb\u{202e}é"), r"a\u{1b}[2J\nb\u{202e}é");
+    }
+
+    #[test]
+    fn a_long_suite_breaks_after_its_separators() {
+        let lines = wrap("X25519MLKEM768+ML-DSA-65,chain=minimal", 26.0, |text| {
+            text.len() as f64
+        });
+        assert_eq!(lines, ["X25519MLKEM768+ML-DSA-65,", "chain=minimal"]);
+    }
+
+    #[test]
+    fn a_slug_cannot_leave_its_folder() {
+        assert_eq!(slug("../../Etc/pass wd\0"), "etc-pass-wd");
+    }
+}
