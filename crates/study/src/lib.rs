@@ -1,12 +1,48 @@
 //! What to measure: suites, networks, pages and study files.
+//!
+//! A [`Study`] is read from a file, from flags or built in code. [`Study::plan`] expands its trial
+//! experiments into [`Cell`]s, which an engine runs, and [`Comparison`]s, which are then judged.
 
+mod advice;
 mod cell;
+mod claim;
+mod error;
+mod experiment;
+mod figure;
+mod network;
+mod overrides;
 mod page;
+mod plan;
+mod spec;
+mod study;
 mod suite;
+mod text;
+mod units;
 
+pub use advice::{Actor, FIELD_LIMITS, FieldLimit, LimitOn, Mitigation};
 pub use cell::{Cell, CellId, Job, Trial, Work};
+pub use claim::{Bound, Claim, Published, Relation, Test};
+pub use error::Error;
+pub use experiment::Experiment;
+pub use experiment::bench::*;
+pub use experiment::load::*;
+pub use experiment::sweep::Sweep;
+pub use experiment::trials::{Pair, Trials};
+pub use figure::{Amount, Budget, Figure, Metric, Statistic, Unit};
+pub use network::{NAMED_NETWORKS, NamedNetwork, Network};
+pub use overrides::Overrides;
 pub use page::{Origin, OriginId, Page, Request, RequestId, Start};
+pub use plan::{
+    ClaimScope, Comparison, Fit, Group, GroupId, NotMeasured, Plan, PublishedCell, RankedChange,
+    Ranking, Role, Shard,
+};
 pub use pqlab_link::{BitRate, Both, Direction, Path, Probability};
+pub use spec::{Options, SuiteSpec};
+pub use study::Study;
 pub use suite::{
     AddressValidation, ClientProgram, CongestionControl, Protocol, ServerProgram, Suite, Twin,
+};
+pub use units::{
+    format_duration, format_percent, format_rate, format_size, parse_duration, parse_percent,
+    parse_rate, parse_size,
 };

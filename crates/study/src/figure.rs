@@ -1,0 +1,280 @@
+//! The figure that is judged, and the budget that it is judged against.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::error::{Quoted, refuse};
+use crate::text::{as_text, keyword, name_of};
+use crate::{Error, units};
+
+/// One number that describes a cell, written `mean ttlb` or `p90 handshake`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Figure {
+    pub metric: Metric,
+    pub statistic: Statistic,
+}
+
+/// What is read from each trial.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Metric {
+    /// From just before `connect`.
+    Handshake,
+    /// From the ClientHello: the handshake less the time to connect.
+    TlsHandshake,
+    Ttfb,
+    #[default]
+    Ttlb,
+    /// Body bytes a second: the only metric of which more is better.
+    Rate,
+    /// The size of the first ClientHello. It serves claims and published figures, not budgets.
+    ClientHello,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Statistic {
+    #[default]
+    Mean,
+    P50,
+    P75,
+    P90,
+    P95,
+}
+
+/// How much worse than its baseline a suite may be: `10%` or `50ms`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Budget {
+    /// A fraction of the baseline's figure. For [`Metric::Rate`] it is how far that may fall.
+    Relative(f64),
+    Absolute(Duration),
+}
+
+/// A number with its unit, such as `75ms`, `1250B`, `11.2MB/s`, `45%` or `1.7`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Amount {
+    pub value: f64,
+    pub unit: Unit,
+}
+
+/// What [`Amount::value`] counts, whichever unit was typed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Milliseconds,
+    Bytes,
+    BytesPerSecond,
+    BitsPerSecond,
+    /// 0.1 for `10%`.
+    Fraction,
+    /// A count or a ratio.
+    Number,
+}
+
+const METRICS: [(&str, Metric); 6] = [
+    ("handshake", Metric::Handshake),
+    ("tls-handshake", Metric::TlsHandshake),
+    ("ttfb", Metric::Ttfb),
+    ("ttlb", Metric::Ttlb),
+    ("rate", Metric::Rate),
+    ("client-hello", Metric::ClientHello),
+];
+const STATISTICS: [(&str, Statistic); 6] = [
+    ("mean", Statistic::Mean),
+    ("p50", Statistic::P50),
+    ("median", Statistic::P50),
+    ("p75", Statistic::P75),
+    ("p90", Statistic::P90),
+    ("p95", Statistic::P95),
+];
+
+impl Figure {
+    /// In plain words, such as `mean time to last byte`.
+    pub fn describe(self) -> String {
+        match self.statistic {
+            Statistic::P50 => format!("median {}", self.metric.describe()),
+            statistic => format!("{statistic} {}", self.metric.describe()),
+        }
+    }
+}
+
+impl Metric {
+    /// In plain words, such as `time to last byte`.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Handshake => "handshake time",
+            Self::TlsHandshake => "handshake time from the ClientHello",
+            Self::Ttfb => "time to first byte",
+            Self::Ttlb => "time to last byte",
+            Self::Rate => "transfer rate",
+            Self::ClientHello => "ClientHello size",
+        }
+    }
+
+    pub fn unit(self) -> Unit {
+        match self {
+            Self::Rate => Unit::BytesPerSecond,
+            Self::ClientHello => Unit::Bytes,
+            _ => Unit::Milliseconds,
+        }
+    }
+}
+
+impl Statistic {
+    pub const ALL: [Self; 5] = [Self::Mean, Self::P50, Self::P75, Self::P90, Self::P95];
+
+    /// `None` for the mean.
+    pub fn quantile(self) -> Option<f64> {
+        match self {
+            Self::Mean => None,
+            Self::P50 => Some(0.5),
+            Self::P75 => Some(0.75),
+            Self::P90 => Some(0.9),
+            Self::P95 => Some(0.95),
+        }
+    }
+}
+
+impl FromStr for Figure {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let (statistic, metric) = match text.split_whitespace().collect::<Vec<_>>()[..] {
+            [metric] => (Statistic::Mean, metric.parse()?),
+            [statistic, metric] => (statistic.parse()?, metric.parse()?),
+            _ => refuse!(
+                "{} is not a figure; write a statistic and a metric, such as \"p90 ttlb\"",
+                Quoted(text)
+            ),
+        };
+        Ok(Self { metric, statistic })
+    }
+}
+
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.statistic, self.metric)
+    }
+}
+
+impl FromStr for Metric {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        keyword("metric", text, &METRICS)
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(name_of(*self, &METRICS))
+    }
+}
+
+impl FromStr for Statistic {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        keyword("statistic", text, &STATISTICS)
+    }
+}
+
+impl fmt::Display for Statistic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(name_of(*self, &STATISTICS))
+    }
+}
+
+impl FromStr for Budget {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        if text.contains('%') {
+            return units::parse_percent(text).map(Self::Relative);
+        }
+        match units::parse_duration(text) {
+            Ok(time) => Ok(Self::Absolute(time)),
+            Err(_) => refuse!(
+                "{} is not a budget; write a share such as 10%, or a time such as 50ms",
+                Quoted(text)
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Budget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Relative(fraction) => f.pad(&units::format_percent(*fraction)),
+            Self::Absolute(time) => f.pad(&units::format_duration(*time)),
+        }
+    }
+}
+
+impl FromStr for Amount {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let text = text.trim();
+        let (sign, text) = match text.strip_prefix('-') {
+            Some(rest) => (-1.0, rest),
+            None => (1.0, text.strip_prefix('+').unwrap_or(text)),
+        };
+        let (value, unit) = if text.ends_with('%') {
+            (units::parse_percent(text)?, Unit::Fraction)
+        } else if text.ends_with(|c: char| c.is_ascii_digit()) {
+            (units::parse_number(text)?, Unit::Number)
+        } else if text.ends_with("B/s") {
+            let bytes = units::parse_size(text.trim_end_matches("/s"))?;
+            (bytes as f64, Unit::BytesPerSecond)
+        } else if text.ends_with('B') {
+            (units::parse_size(text)? as f64, Unit::Bytes)
+        } else if let Ok(rate) = units::parse_rate(text) {
+            (rate.bits_per_second() as f64, Unit::BitsPerSecond)
+        } else {
+            let nanos = units::parse_duration(text)?.as_nanos();
+            (nanos as f64 / 1e6, Unit::Milliseconds)
+        };
+        let value = sign * value;
+        Ok(Self { value, unit })
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = self.value.abs();
+        let text = match self.unit {
+            Unit::Milliseconds => format!("{size}ms"),
+            Unit::Bytes => units::format_size(size as u64),
+            Unit::BytesPerSecond if size >= 1e6 => {
+                format!("{}MB/s", units::decimal(size as u128, 6))
+            }
+            Unit::BytesPerSecond => format!("{size}B/s"),
+            Unit::BitsPerSecond => {
+                crate::BitRate::new(size as u64).map_or("0bit".to_owned(), units::format_rate)
+            }
+            Unit::Fraction => units::format_percent(size),
+            Unit::Number => size.to_string(),
+        };
+        let sign = if self.value < 0.0 { "-" } else { "" };
+        f.pad(&format!("{sign}{text}"))
+    }
+}
+
+impl Unit {
+    /// For messages: what a value in this unit looks like.
+    pub(crate) fn example(self) -> &'static str {
+        match self {
+            Self::Milliseconds => "a time, such as 50ms",
+            Self::Bytes => "a size, such as 1250B",
+            Self::BytesPerSecond => "a rate in bytes, such as 11.2MB/s",
+            Self::BitsPerSecond => "a rate in bits, such as 10Mbit",
+            Self::Fraction => "a percentage, such as 10%",
+            Self::Number => "a plain number, such as 1.7",
+        }
+    }
+}
+
+as_text!(Figure);
+as_text!(Metric);
+as_text!(Statistic);
+as_text!(Budget);
+as_text!(Amount);
