@@ -1,9 +1,22 @@
 //! The algorithm catalogue, TLS provider, certificate chains, keys and file signatures.
 
+mod asn1;
 mod catalogue;
 mod chain;
+mod error;
+mod keys;
+mod pem;
+mod tls;
+mod versions;
 
 pub use catalogue::{
     KeyExchange, Named, Security, SignatureAlgorithm, SignatureFamily, Status, UnknownAlgorithm,
 };
-pub use chain::ChainKind;
+pub use chain::{
+    CertificateInfo, Chain, ChainKind, ChainSpec, MTC_PROOF_BYTES, Purpose, TwinAlgorithms,
+    describe, read_certificates,
+};
+pub use error::Error;
+pub use keys::{MAX_WHOLE_MESSAGE_BYTES, Message, Mode, PrivateKey, PublicKey, shake256};
+pub use tls::{provider, verifier_for_roots};
+pub use versions::{implementation, library_versions};

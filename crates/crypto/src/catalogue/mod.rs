@@ -9,6 +9,7 @@ mod names;
 mod signature;
 
 pub use key_exchange::KeyExchange;
+pub(crate) use key_exchange::Part;
 pub use names::{Named, UnknownAlgorithm};
 pub use signature::{SignatureAlgorithm, SignatureFamily};
 

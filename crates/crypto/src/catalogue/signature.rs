@@ -102,6 +102,19 @@ impl SignatureAlgorithm {
         self.entry().bytes[2]
     }
 
+    /// Its place among its family, by which that family's code finds its parameters.
+    pub(crate) fn variant(self) -> usize {
+        let earlier = &ENTRIES[..usize::from(self.0)];
+        earlier
+            .iter()
+            .filter(|entry| entry.family == self.family())
+            .count()
+    }
+
+    pub(crate) fn index(self) -> usize {
+        usize::from(self.0)
+    }
+
     fn entry(self) -> &'static Entry {
         &ENTRIES[usize::from(self.0)]
     }

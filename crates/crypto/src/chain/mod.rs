@@ -1,42 +1,173 @@
 //! Certificate chains under the lab's own root.
 
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Serialize};
+use rustls::client::danger::ServerCertVerifier;
+use rustls::pki_types::CertificateDer;
+use rustls::server::danger::ClientCertVerifier;
+use rustls::sign::CertifiedKey;
 
-/// The shape of the chain that a peer sends.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum ChainKind {
-    /// One certificate, signed by the root.
-    Leaf,
-    /// A leaf and an intermediate, both bare.
-    Minimal,
-    /// A leaf with two embedded SCTs and the usual extensions, and an intermediate.
-    #[default]
-    Web,
-    /// A stand-in for a Merkle Tree Certificate: a leaf with a proof in place of signatures.
-    Mtc,
+use crate::tls::HandshakeKey;
+use crate::{Error, PrivateKey, SignatureAlgorithm, pem};
+use verifier::{Trust, Verifier};
+
+mod certificate;
+mod describe;
+mod extensions;
+mod issue;
+mod mtc;
+mod read;
+mod sct;
+mod spec;
+mod twin;
+mod verifier;
+
+pub(crate) use certificate::Certificate;
+pub use describe::{CertificateInfo, describe};
+pub use mtc::MTC_PROOF_BYTES;
+pub use read::read_certificates;
+pub use spec::{ChainKind, ChainSpec, Purpose};
+pub use twin::TwinAlgorithms;
+
+/// A chain, its leaf's key, and what a peer needs to verify it. Cheap to clone.
+///
+/// Every chain has a root of its own. Its size is the same each time that it is issued.
+#[derive(Clone)]
+pub struct Chain(Arc<Parts>);
+
+struct Parts {
+    certificates: Vec<CertificateDer<'static>>,
+    key: Arc<PrivateKey>,
+    server_name: String,
+    root: Root,
+    trust: Arc<Trust>,
 }
 
-impl ChainKind {
-    pub const ALL: [Self; 4] = [Self::Leaf, Self::Minimal, Self::Web, Self::Mtc];
+/// No verifier checks a root's own signature, which can take seconds to make, so it is made
+/// only if someone asks for the certificate.
+struct Root {
+    unsigned: Certificate,
+    key: Arc<PrivateKey>,
+    signed: OnceLock<CertificateDer<'static>>,
+}
 
-    /// The value of the `chain=` option.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Leaf => "leaf",
-            Self::Minimal => "minimal",
-            Self::Web => "web",
-            Self::Mtc => "mtc",
-        }
+impl Chain {
+    /// Makes fresh keys and certificates, valid from a day ago for a year.
+    pub fn issue(spec: &ChainSpec) -> Result<Self, Error> {
+        issue::issue(spec)
+    }
+
+    /// Reissues a real chain, given leaf first, with the same names, extensions and number of
+    /// SCTs, but fresh keys and dates. Without `swap`, each key and signature keeps its algorithm
+    /// and size. A leaf that has no subject alternative name gets `extra_name`, or `site.test`.
+    pub fn twin(
+        real: &[CertificateDer<'_>],
+        swap: Option<TwinAlgorithms>,
+        extra_name: Option<&str>,
+    ) -> Result<Self, Error> {
+        twin::twin(real, swap, extra_name)
+    }
+
+    /// As sent: leaf first, and no root, except in the twin of a chain that sends its root.
+    pub fn certificates(&self) -> &[CertificateDer<'static>] {
+        &self.0.certificates
+    }
+
+    /// For `mtc` the root signs nothing, and only this chain's own verifiers accept the leaf.
+    pub fn root(&self) -> &CertificateDer<'static> {
+        let Root {
+            unsigned,
+            key,
+            signed,
+        } = &self.0.root;
+        signed.get_or_init(|| unsigned.sign(key).expect("a freshly made key signs"))
+    }
+
+    /// The algorithm of the leaf's key, and so of CertificateVerify.
+    pub fn leaf_algorithm(&self) -> SignatureAlgorithm {
+        self.0.key.algorithm()
+    }
+
+    /// A name or address that the leaf is valid for, with `www` for a wildcard.
+    pub fn server_name(&self) -> String {
+        self.0.server_name.clone()
+    }
+
+    pub fn certified_key(&self, send_intermediates: bool) -> Arc<CertifiedKey> {
+        let sent = if send_intermediates {
+            self.certificates()
+        } else {
+            &self.certificates()[..1]
+        };
+        Arc::new(CertifiedKey::new(
+            sent.to_vec(),
+            Arc::new(HandshakeKey(self.0.key.clone())),
+        ))
+    }
+
+    /// Verifies the path, the dates, the name, every SCT and CertificateVerify, on every
+    /// handshake. An intermediate that the client holds is verified like one that was sent.
+    pub fn server_verifier(&self, holds_intermediates: bool) -> Arc<dyn ServerCertVerifier> {
+        let held = if holds_intermediates {
+            &self.certificates()[1..]
+        } else {
+            &[]
+        };
+        Arc::new(Verifier::new(self.0.trust.clone(), held.to_vec()))
+    }
+
+    /// Demands a client certificate, and verifies it against this chain's root.
+    pub fn client_verifier(&self) -> Arc<dyn ClientCertVerifier> {
+        Arc::new(Verifier::new(self.0.trust.clone(), Vec::new()))
+    }
+
+    pub fn root_pem(&self) -> String {
+        pem::encode("CERTIFICATE", self.root())
+    }
+
+    pub fn chain_pem(&self) -> String {
+        self.certificates()
+            .iter()
+            .map(|der| pem::encode("CERTIFICATE", der))
+            .collect()
+    }
+
+    /// The leaf's key as plain PKCS#8. It is a throw-away key, so the text is not wiped.
+    pub fn key_pem(&self) -> String {
+        self.0
+            .key
+            .to_pem()
+            .expect("a freshly made key can be exported")
+            .to_string()
     }
 }
 
-impl fmt::Display for ChainKind {
+impl fmt::Debug for Chain {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        let sizes: Vec<usize> = self.certificates().iter().map(|der| der.len()).collect();
+        write!(
+            f,
+            "Chain({}, {}, {sizes:?})",
+            self.0.server_name,
+            self.leaf_algorithm()
+        )
+    }
+}
+
+impl Root {
+    fn new(name: Vec<u8>, key: Arc<PrivateKey>) -> Self {
+        let unsigned = Certificate {
+            extensions: vec![
+                extensions::authority(None),
+                extensions::authority_key_usage(),
+            ],
+            ..Certificate::new(name.clone(), key.public_key(), name, key.algorithm())
+        };
+        Self {
+            unsigned,
+            key,
+            signed: OnceLock::new(),
+        }
     }
 }

@@ -1,0 +1,123 @@
+//! Issues the chain that a [`ChainSpec`] asks for.
+
+use std::sync::Arc;
+
+use super::verifier::Trust;
+use super::{Certificate, Chain, ChainKind, ChainSpec, Parts, Purpose, Root, extensions, mtc, sct};
+use crate::{Error, PrivateKey};
+
+/// What browsers ask of a short-lived certificate.
+const SCT_COUNT: usize = 2;
+
+/// X.520's limit.
+const MAX_COMMON_NAME: usize = 64;
+
+pub(super) fn issue(spec: &ChainSpec) -> Result<Chain, Error> {
+    let is_web = spec.kind == ChainKind::Web;
+    let alternative_names = extensions::alternative_names(&spec.names)?;
+    let first_name = (spec.names.first())
+        .ok_or_else(|| Error::Malformed("a certificate needs a name".into()))?;
+    let common_name = if first_name.len() <= MAX_COMMON_NAME {
+        first_name
+    } else {
+        "pqlab leaf"
+    };
+
+    let mut root = Root::new(
+        extensions::name("pqlab root", is_web),
+        Arc::new(PrivateKey::generate(spec.ca)?),
+    );
+    root.unsigned
+        .extensions
+        .push(extensions::subject_key_id(root.key.public_key()));
+    let intermediate = match spec.kind {
+        ChainKind::Minimal | ChainKind::Web => Some(intermediate(spec, &root)?),
+        ChainKind::Leaf | ChainKind::Mtc => None,
+    };
+    let (issuer, issuer_key) = match &intermediate {
+        Some((certificate, key)) => (certificate, key),
+        None => (&root.unsigned, &*root.key),
+    };
+
+    let key = PrivateKey::generate(spec.leaf)?;
+    let subject = extensions::name(common_name, false);
+    let mut leaf = Certificate::new(subject, key.public_key(), issuer.subject.clone(), spec.ca);
+    leaf.extensions.push(alternative_names);
+    if spec.kind != ChainKind::Mtc {
+        leaf.extensions.extend([
+            extensions::subject_key_id(key.public_key()),
+            extensions::authority_key_id(issuer_key.public_key()),
+        ]);
+    }
+    if matches!(spec.kind, ChainKind::Web | ChainKind::Mtc) {
+        leaf.extensions.extend([
+            extensions::end_entity(),
+            extensions::leaf_key_usage(key.public_key()),
+            extensions::extended_key_usage(spec.purpose),
+        ]);
+    }
+    if is_web {
+        leaf.extensions
+            .extend(extensions::public_pointers("intermediate.ca.pqlab.test"));
+    }
+    // Nobody logs a client's certificate.
+    let log_count = if is_web && spec.purpose == Purpose::Server {
+        SCT_COUNT
+    } else {
+        0
+    };
+    let requests = vec![
+        sct::Request {
+            algorithm: spec.sct,
+            extensions: &[]
+        };
+        log_count
+    ];
+    let logs = sct::embed(&mut leaf, issuer_key.public_key(), &requests)?;
+
+    let server_name = extensions::server_name(&leaf).unwrap_or_else(|| first_name.clone());
+    let (leaf, trust) = if spec.kind == ChainKind::Mtc {
+        let (leaf, tree_head) = mtc::prove(leaf);
+        (leaf, Trust::TreeHead(tree_head))
+    } else {
+        (leaf.sign(issuer_key)?, Trust::root(&root.unsigned, logs)?)
+    };
+    let mut certificates = vec![leaf];
+    if let Some((certificate, _)) = intermediate {
+        certificates.push(certificate.sign(&root.key)?);
+    }
+    Ok(Chain(Arc::new(Parts {
+        certificates,
+        key: Arc::new(key),
+        server_name,
+        root,
+        trust: Arc::new(trust),
+    })))
+}
+
+fn intermediate(spec: &ChainSpec, root: &Root) -> Result<(Certificate, PrivateKey), Error> {
+    let is_web = spec.kind == ChainKind::Web;
+    let key = PrivateKey::generate(spec.ca)?;
+    let subject = extensions::name("pqlab intermediate", is_web);
+    let mut certificate = Certificate::new(
+        subject,
+        key.public_key(),
+        root.unsigned.subject.clone(),
+        spec.ca,
+    );
+    certificate.extensions = vec![
+        extensions::authority(Some(0)),
+        extensions::authority_key_usage(),
+        extensions::subject_key_id(key.public_key()),
+        extensions::authority_key_id(root.key.public_key()),
+    ];
+    if is_web {
+        certificate
+            .extensions
+            .push(extensions::extended_key_usage(spec.purpose));
+        certificate
+            .extensions
+            .extend(extensions::public_pointers("root.ca.pqlab.test"));
+    }
+    Ok((certificate, key))
+}

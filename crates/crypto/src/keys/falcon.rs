@@ -1,0 +1,133 @@
+//! Falcon as submitted to NIST, with signatures padded to a fixed length, from `fn-dsa`.
+
+use std::sync::Mutex;
+
+use fn_dsa::{
+    DOMAIN_NONE, HASH_ID_ORIGINAL_FALCON, KeyPairGenerator, KeyPairGeneratorStandard, SigningKey,
+    SigningKeyStandard, VerifyingKey, VerifyingKeyStandard,
+};
+use zeroize::Zeroizing;
+
+use super::{PrivateKey, PublicKey, Secret, fill_random};
+use crate::{Error, SignatureAlgorithm, asn1};
+
+pub(super) struct Key {
+    bytes: Zeroizing<Vec<u8>>,
+    signature_bytes: usize,
+    /// Expanded keys that no thread is using. Signing needs one to itself, and making one costs
+    /// about as much as a signature.
+    #[expect(clippy::vec_box, reason = "moving one would copy 100 kB of secrets")]
+    idle: Mutex<Vec<Box<SigningKeyStandard>>>,
+}
+
+impl Key {
+    pub(super) fn sign(&self, message: &[u8]) -> Option<Vec<u8>> {
+        let idle = self.idle.lock().ok()?.pop();
+        let mut key = idle.or_else(|| SigningKeyStandard::decode(&self.bytes).map(Box::new))?;
+        let mut signature = vec![0; self.signature_bytes];
+        key.sign(
+            &mut Random,
+            &DOMAIN_NONE,
+            &HASH_ID_ORIGINAL_FALCON,
+            message,
+            &mut signature,
+        );
+        self.idle.lock().ok()?.push(key);
+        Some(signature)
+    }
+
+    /// The `privateKey` of PKCS#8: an octet string of the private key and then the public one.
+    pub(super) fn encode(&self, public: &PublicKey) -> Zeroizing<Vec<u8>> {
+        Zeroizing::new(asn1::element(
+            asn1::OCTET_STRING,
+            &[&self.bytes, &public.bytes],
+        ))
+    }
+}
+
+pub(super) fn generate(algorithm: SignatureAlgorithm) -> PrivateKey {
+    let mut private = Zeroizing::new(vec![0; algorithm.private_key_bytes()]);
+    let mut public = vec![0; algorithm.public_key_bytes()];
+    KeyPairGeneratorStandard::default().keygen(
+        degree(algorithm),
+        &mut Random,
+        &mut private,
+        &mut public,
+    );
+    assemble(algorithm, private, public)
+}
+
+pub(super) fn decode(algorithm: SignatureAlgorithm, der: &[u8]) -> Result<PrivateKey, Error> {
+    let damaged = || Error::DamagedKey(format!("its parts do not make a valid {algorithm} key"));
+    let (private, stored_public) = asn1::contents(asn1::OCTET_STRING, der)
+        .and_then(|bytes| bytes.split_at_checked(algorithm.private_key_bytes()))
+        .ok_or_else(damaged)?;
+    let key = SigningKeyStandard::decode(private)
+        .filter(|key| key.get_logn() == degree(algorithm))
+        .ok_or_else(damaged)?;
+    let mut public = vec![0; algorithm.public_key_bytes()];
+    key.to_verifying_key(&mut public);
+    if !stored_public.is_empty() && stored_public != public {
+        return Err(damaged());
+    }
+    Ok(assemble(
+        algorithm,
+        Zeroizing::new(private.to_vec()),
+        public,
+    ))
+}
+
+pub(super) fn is_public_key(bytes: &[u8]) -> bool {
+    VerifyingKeyStandard::decode(bytes).is_some()
+}
+
+/// Takes variable-length signatures too, which differ only in lacking the zeros at the end.
+pub(super) fn verify(key: &PublicKey, message: &[u8], signature: &[u8]) -> bool {
+    let mut padded = signature.to_vec();
+    padded.resize(signature.len().max(key.algorithm.signature_bytes()), 0);
+    VerifyingKeyStandard::decode(&key.bytes)
+        .is_some_and(|key| key.verify(&padded, &DOMAIN_NONE, &HASH_ID_ORIGINAL_FALCON, message))
+}
+
+fn assemble(
+    algorithm: SignatureAlgorithm,
+    bytes: Zeroizing<Vec<u8>>,
+    public: Vec<u8>,
+) -> PrivateKey {
+    let key = Key {
+        bytes,
+        signature_bytes: algorithm.signature_bytes(),
+        idle: Mutex::default(),
+    };
+    PrivateKey::new(algorithm, public, Secret::Falcon(key))
+}
+
+fn degree(algorithm: SignatureAlgorithm) -> u32 {
+    [fn_dsa::FN_DSA_LOGN_512, fn_dsa::FN_DSA_LOGN_1024][algorithm.variant()]
+}
+
+/// AWS-LC's generator, under the trait that `fn-dsa` asks for.
+struct Random;
+
+impl fn_dsa::CryptoRng for Random {}
+
+impl fn_dsa::RngCore for Random {
+    fn next_u32(&mut self) -> u32 {
+        self.next_u64() as u32
+    }
+
+    fn next_u64(&mut self) -> u64 {
+        let mut bytes = [0; 8];
+        fill_random(&mut bytes);
+        u64::from_le_bytes(bytes)
+    }
+
+    fn fill_bytes(&mut self, bytes: &mut [u8]) {
+        fill_random(bytes);
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), fn_dsa::RngError> {
+        fill_random(bytes);
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! How X.509 and PKCS#8 name each algorithm. All values are the contents of an
+//! AlgorithmIdentifier, without its header.
+
+use std::sync::LazyLock;
+
+use rustls::pki_types::alg_id;
+
+use crate::{SignatureAlgorithm, SignatureFamily, asn1};
+
+pub(crate) struct Identifiers {
+    pub(crate) key: Vec<u8>,
+    pub(crate) signature: Vec<u8>,
+    /// Falcon's variable-length form, which has the same keys. It is read and never written.
+    pub(crate) unpadded: Option<Vec<u8>>,
+}
+
+pub(crate) fn of(algorithm: SignatureAlgorithm) -> &'static Identifiers {
+    static ALL: LazyLock<Vec<Identifiers>> =
+        LazyLock::new(|| SignatureAlgorithm::all().map(build).collect());
+    &ALL[algorithm.index()]
+}
+
+/// Every size of RSA gives RSA-2048: the identifier does not tell them apart.
+pub(crate) fn key_algorithm(identifier: &[u8]) -> Option<SignatureAlgorithm> {
+    SignatureAlgorithm::all().find(|&algorithm| {
+        let known = of(algorithm);
+        known.key == identifier || known.unpadded.as_deref() == Some(identifier)
+    })
+}
+
+/// The algorithm of the key that made a signature. For RSA and ECDSA the identifier names only
+/// the digest, and the length tells the rest.
+pub(crate) fn signer_algorithm(identifier: &[u8], length: usize) -> Option<SignatureAlgorithm> {
+    let dotted = asn1::dotted(identifier)?;
+    let (family, shortfall) = if dotted.starts_with("1.2.840.113549.1.1.") {
+        (SignatureFamily::Rsa, 0)
+    } else if dotted.starts_with("1.2.840.10045.4.") {
+        (SignatureFamily::Ecdsa, 6)
+    } else {
+        return key_algorithm(identifier);
+    };
+    SignatureAlgorithm::all().find(|algorithm| {
+        let longest = algorithm.signature_bytes();
+        algorithm.family() == family && (longest - shortfall..=longest).contains(&length)
+    })
+}
+
+/// A name for messages about an algorithm that is not in the catalogue.
+pub(crate) fn describe(identifier: &[u8]) -> String {
+    let dotted = asn1::dotted(identifier).unwrap_or_else(|| "unreadable".into());
+    match dotted.as_str() {
+        "1.2.840.10045.2.1" => "ECDSA on another curve than P-256, P-384 or P-521".into(),
+        "1.2.840.113549.1.1.1" => "RSA of another size than 2048, 3072 or 4096 bits".into(),
+        "1.2.840.113549.1.1.10" => "RSA restricted to PSS".into(),
+        "1.3.101.110" => "X25519, a key exchange".into(),
+        "1.3.101.113" => "Ed448".into(),
+        _ if dotted.starts_with("2.16.840.1.101.3.4.4.") => "ML-KEM, a key exchange".into(),
+        _ => format!("OID {dotted}"),
+    }
+}
+
+fn build(algorithm: SignatureAlgorithm) -> Identifiers {
+    let variant = algorithm.variant();
+    let pair = |key: &[u8], signature: &[u8]| Identifiers {
+        key: key.to_vec(),
+        signature: signature.to_vec(),
+        unpadded: None,
+    };
+    let single = |dotted: &str| pair(&asn1::oid(dotted), &asn1::oid(dotted));
+    match algorithm.family() {
+        SignatureFamily::Ed25519 => pair(&alg_id::ED25519, &alg_id::ED25519),
+        SignatureFamily::Ecdsa => pair(
+            &[alg_id::ECDSA_P256, alg_id::ECDSA_P384, alg_id::ECDSA_P521][variant],
+            &[
+                alg_id::ECDSA_SHA256,
+                alg_id::ECDSA_SHA384,
+                alg_id::ECDSA_SHA512,
+            ][variant],
+        ),
+        SignatureFamily::Rsa => pair(&alg_id::RSA_ENCRYPTION, &alg_id::RSA_PKCS1_SHA256),
+        SignatureFamily::MlDsa => single(&format!("2.16.840.1.101.3.4.3.{}", 17 + variant)),
+        SignatureFamily::SlhDsa => single(&format!("2.16.840.1.101.3.4.3.{}", 20 + variant)),
+        // The experimental arc of Open Quantum Safe.
+        SignatureFamily::Falcon => Identifiers {
+            unpadded: Some(asn1::oid(["1.3.9999.3.11", "1.3.9999.3.14"][variant])),
+            ..single(["1.3.9999.3.16", "1.3.9999.3.19"][variant])
+        },
+    }
+}

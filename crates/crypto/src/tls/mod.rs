@@ -1,0 +1,50 @@
+//! The catalogue as a rustls provider.
+
+use std::sync::Arc;
+
+use rustls::RootCertStore;
+use rustls::client::WebPkiServerVerifier;
+use rustls::client::danger::ServerCertVerifier;
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::aws_lc_rs::{cipher_suite, default_provider};
+use rustls::pki_types::CertificateDer;
+
+use crate::{Error, KeyExchange};
+
+mod groups;
+mod schemes;
+
+pub(crate) use schemes::{HandshakeKey, algorithms};
+
+/// A TLS 1.3 provider with exactly these groups, which verifies every signature of the catalogue.
+///
+/// A client sends one key share, for the first group: a hybrid's classical half is not offered
+/// on its own. The cipher suites all work with QUIC.
+pub fn provider(groups: &[KeyExchange]) -> CryptoProvider {
+    CryptoProvider {
+        cipher_suites: vec![
+            cipher_suite::TLS13_AES_128_GCM_SHA256,
+            cipher_suite::TLS13_AES_256_GCM_SHA384,
+            cipher_suite::TLS13_CHACHA20_POLY1305_SHA256,
+        ],
+        kx_groups: groups.iter().map(|&group| groups::of(group)).collect(),
+        signature_verification_algorithms: algorithms(),
+        ..default_provider()
+    }
+}
+
+/// Verifies other people's servers, in TLS 1.2 too, with the catalogue and the web's usual
+/// algorithms. It checks neither SCTs nor revocation, and skips roots that it cannot read.
+pub fn verifier_for_roots(
+    roots: &[CertificateDer<'_>],
+) -> Result<Arc<dyn ServerCertVerifier>, Error> {
+    let mut store = RootCertStore::empty();
+    store.add_parsable_certificates(roots.iter().cloned());
+    let provider = Arc::new(provider(&[KeyExchange::X25519]));
+    match WebPkiServerVerifier::builder_with_provider(Arc::new(store), provider).build() {
+        Ok(verifier) => Ok(verifier),
+        Err(_) => Err(Error::Malformed(
+            "there is no usable root certificate to verify against".into(),
+        )),
+    }
+}
