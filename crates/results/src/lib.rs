@@ -1,9 +1,28 @@
 //! What came out: samples, the results folder, statistics, verdicts and capacity.
 
+mod error;
+pub mod files;
+mod machine;
 mod record;
 mod sample;
+mod samples;
+mod saved;
+mod side_by_side;
+pub mod stats;
+mod summary;
+pub mod table;
 mod trace;
 
+pub use error::Error;
+pub use machine::Machine;
 pub use record::{Calibration, Record, Sink};
 pub use sample::{Engine, Millis, Sample, Status};
+pub use samples::{Row, Samples};
+pub use saved::Saved;
+pub use side_by_side::{MatchedCell, Matches, SideBySide};
+pub use stats::{Estimate, Interval};
+pub use summary::*;
 pub use trace::{HandshakeMessage, HandshakeProfile, PacketTrace, RequestTrace, Trace};
+
+/// The version of the folder's layout, its columns and its JSON files.
+pub const FORMAT_VERSION: u32 = 1;

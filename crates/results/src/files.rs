@@ -1,0 +1,75 @@
+//! Files that appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Write};
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Error;
+
+/// Ends the name of a file that is still being written.
+pub(crate) const UNFINISHED: &str = ".unfinished";
+
+/// Puts `contents` in place of the file at `path`. On failure the old file is as it was.
+pub fn replace(path: &Path, contents: &[u8]) -> Result<(), Error> {
+    replace_with(path, |file| file.write_all(contents).or_write(path))
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+    replace_with(path, |file| {
+        let written = serde_json::to_writer_pretty(&mut *file, value).map_err(io::Error::from);
+        written.and_then(|()| writeln!(file)).or_write(path)
+    })
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let file = BufReader::new(File::open(path).or_read(path)?);
+    serde_json::from_reader(file).map_err(|error| Error::damaged(path, error))
+}
+
+pub(crate) fn replace_with(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<File>) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut draft = path.as_os_str().to_owned();
+    draft.push(UNFINISHED);
+    let mut file = BufWriter::new(File::create(&draft).or_write(path)?);
+    let outcome = write(&mut file).and_then(|()| {
+        let stored = file.flush().and_then(|()| file.get_ref().sync_data());
+        stored
+            .and_then(|()| fs::rename(&draft, path))
+            .or_write(path)
+    });
+    if outcome.is_err() {
+        let _ = fs::remove_file(&draft);
+    }
+    outcome
+}
+
+pub(crate) trait OrReadError<T> {
+    fn or_read(self, path: &Path) -> Result<T, Error>;
+}
+
+impl<T> OrReadError<T> for io::Result<T> {
+    fn or_read(self, path: &Path) -> Result<T, Error> {
+        self.map_err(|cause| Error::Read {
+            path: path.to_owned(),
+            cause,
+        })
+    }
+}
+
+pub(crate) trait OrWriteError<T> {
+    fn or_write(self, path: &Path) -> Result<T, Error>;
+}
+
+impl<T> OrWriteError<T> for io::Result<T> {
+    fn or_write(self, path: &Path) -> Result<T, Error> {
+        self.map_err(|cause| Error::Write {
+            path: path.to_owned(),
+            cause,
+        })
+    }
+}

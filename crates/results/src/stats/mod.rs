@@ -1,0 +1,78 @@
+//! Estimates and their 95% intervals, from plain numbers.
+//!
+//! Nothing here resamples or draws at random: the same samples always give the same intervals, at
+//! the cost of a sort. `docs/statistics.md` has the methods.
+
+mod mean;
+mod quantile;
+
+use serde::{Deserialize, Serialize};
+
+pub use mean::{Moments, PairedMeans, Step};
+pub use quantile::{PairedQuantiles, Sorted};
+
+/// A figure, with its 95% interval where the samples are enough to give one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    pub value: f64,
+    pub interval: Option<Interval>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+/// How far a suite is from its baseline.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Contrast {
+    pub baseline: f64,
+    pub suite: f64,
+    /// The suite less the baseline.
+    pub absolute: Estimate,
+    /// The same as a share of the baseline, if that is above zero.
+    pub relative: Option<Estimate>,
+}
+
+impl Estimate {
+    /// The estimate of `factor` times the figure. A negative factor swaps the ends.
+    pub fn scaled(self, factor: f64) -> Self {
+        Self {
+            value: self.value * factor,
+            interval: self.interval.map(|interval| interval.scaled(factor)),
+        }
+    }
+}
+
+impl Interval {
+    pub fn point(value: f64) -> Self {
+        Self {
+            low: value,
+            high: value,
+        }
+    }
+
+    pub fn contains(self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+
+    /// The smallest interval that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        Self {
+            low: self.low.min(other.low),
+            high: self.high.max(other.high),
+        }
+    }
+
+    pub fn widened(self, margin: f64) -> Self {
+        Self {
+            low: self.low - margin,
+            high: self.high + margin,
+        }
+    }
+
+    pub fn scaled(self, factor: f64) -> Self {
+        Self::point(self.low * factor).hull(Self::point(self.high * factor))
+    }
+}

@@ -1,0 +1,95 @@
+//! What a paper claims and measured, beside what the samples say.
+
+use std::fmt;
+
+use pqlab_study::{CellId, Figure};
+use serde::{Deserialize, Serialize};
+
+use crate::{Censoring, Doubt, Engine, Estimate};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ClaimSummary {
+    pub experiment: String,
+    pub text: String,
+    pub figure: Figure,
+    /// As in the study file, such as `increase below 10%`.
+    pub test: String,
+    /// The test need only hold in one case.
+    pub any: bool,
+    pub finding: Finding,
+    /// The finding would be another without the cases that the model predicted.
+    pub predicted: bool,
+    /// Everything that the claim selects, in the plan's order.
+    pub cases: Vec<ClaimCase>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ClaimCase {
+    /// The cell that is tested; for `shrinks with size`, the one at the largest size.
+    pub cell: CellId,
+    pub baseline: Option<CellId>,
+    pub engine: Option<Engine>,
+    /// What the test reads: a fraction for `increase`, a number for `ratio`, and otherwise the
+    /// metric's unit. For `shrinks with size` it is the last increase less the first.
+    pub measured: Option<Estimate>,
+    pub finding: Finding,
+    pub doubt: Option<Doubt>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Finding {
+    Reproduced,
+    NotReproduced,
+    CannotTell,
+}
+
+/// A paper's figure and ours, in the unit of the figure's metric.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PublishedFigure {
+    pub cell: CellId,
+    pub figure: Figure,
+    pub published: f64,
+    pub measured: Option<Estimate>,
+    pub censoring: Censoring,
+}
+
+impl Finding {
+    /// From whether a test holds, where `None` is that the samples cannot tell.
+    pub fn of(holds: Option<bool>) -> Self {
+        match holds {
+            Some(true) => Self::Reproduced,
+            Some(false) => Self::NotReproduced,
+            None => Self::CannotTell,
+        }
+    }
+
+    /// The finding on a claim that must hold in all of its cases, or in `any` one of them.
+    pub fn combine(cases: impl IntoIterator<Item = Self>, any: bool) -> Self {
+        let (decisive, otherwise) = match any {
+            true => (Self::Reproduced, Self::NotReproduced),
+            false => (Self::NotReproduced, Self::Reproduced),
+        };
+        let cases: Vec<_> = cases.into_iter().collect();
+        if cases.contains(&decisive) {
+            decisive
+        } else if cases.is_empty() || cases.contains(&Self::CannotTell) {
+            Self::CannotTell
+        } else {
+            otherwise
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Reproduced => "reproduced",
+            Self::NotReproduced => "not reproduced",
+            Self::CannotTell => "can't tell",
+        })
+    }
+}

@@ -1,0 +1,8 @@
+//! The parts of a summary that are not about trials, or that look at them in their own way.
+
+use serde::{Deserialize, Serialize};
+
+/// Each is a field here, with a module of its own, and is absent if the study has nothing for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sections {}

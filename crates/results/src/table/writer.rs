@@ -1,0 +1,119 @@
+//! Adding rows so that a killed process or a full disk loses none that was whole.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Ending, GUARD, Reader, columns, needs_guard, one_line};
+use crate::Error;
+use crate::files::{self, OrWriteError};
+
+/// Hands each row to the system in one write, as a line of its own.
+#[derive(Debug)]
+pub struct Writer<T> {
+    file: File,
+    path: PathBuf,
+    length: u64,
+    row: PhantomData<fn(&T)>,
+}
+
+impl<T: Serialize + DeserializeOwned> Writer<T> {
+    /// Starts a table with its header, in place of any that was there.
+    pub fn create(path: &Path) -> Result<Self, Error> {
+        files::replace(path, header::<T>().as_bytes())?;
+        Self::open(path)
+    }
+
+    /// Goes on with a table that a [`Reader`] has read to its end.
+    ///
+    /// A torn last line is cut off. A table in another dialect is written again in ours, and the
+    /// original is kept beside it.
+    pub fn resume(path: &Path, ending: Ending) -> Result<Self, Error> {
+        match ending {
+            Ending::Clean => {}
+            Ending::Torn { whole_bytes } => {
+                let file = File::options().write(true).open(path).or_write(path)?;
+                file.set_len(whole_bytes).or_write(path)?;
+            }
+            Ending::Resaved => {
+                let kept = path.with_extension("resaved.csv");
+                std::fs::copy(path, &kept).or_write(&kept)?;
+                Self::write_all(path, Reader::open(&kept)?)?;
+            }
+        }
+        Self::open(path)
+    }
+
+    /// Writes a whole table, which appears whole or not at all.
+    pub fn write_all(
+        path: &Path,
+        rows: impl IntoIterator<Item = Result<T, Error>>,
+    ) -> Result<(), Error> {
+        files::replace_with(path, |file| {
+            file.write_all(header::<T>().as_bytes()).or_write(path)?;
+            for row in rows {
+                let line = line(&row?).or_write(path)?;
+                file.write_all(line.as_bytes()).or_write(path)?;
+            }
+            Ok(())
+        })
+    }
+
+    pub fn append(&mut self, row: &T) -> Result<(), Error> {
+        let line = line(row).or_write(&self.path)?;
+        if let Err(error) = self.file.write_all(line.as_bytes()) {
+            // Should this fail as well, the next reader finds a torn line and leaves it out.
+            let _ = self.file.set_len(self.length);
+            return Err(error).or_write(&self.path);
+        }
+        self.length += line.len() as u64;
+        Ok(())
+    }
+
+    /// Waits until the rows are on the disk.
+    pub fn sync(&self) -> Result<(), Error> {
+        self.file.sync_data().or_write(&self.path)
+    }
+
+    fn open(path: &Path) -> Result<Self, Error> {
+        let file = File::options().append(true).open(path).or_write(path)?;
+        Ok(Self {
+            length: file.metadata().or_write(path)?.len(),
+            file,
+            path: path.to_owned(),
+            row: PhantomData,
+        })
+    }
+}
+
+pub(super) fn header<T: DeserializeOwned>() -> String {
+    columns::<T>().join(",") + "\n"
+}
+
+fn line<T: Serialize + DeserializeOwned>(row: &T) -> io::Result<String> {
+    let row = serde_json::to_value(row)?;
+    let fields = columns::<T>().iter().map(|column| match &row[column] {
+        Value::Null => String::new(),
+        Value::String(text) => text_field(text),
+        other => other.to_string(),
+    });
+    Ok(fields.collect::<Vec<_>>().join(",") + "\n")
+}
+
+fn text_field(text: &str) -> String {
+    let mut text = one_line(text);
+    if needs_guard(&text) {
+        text.insert(0, GUARD);
+    }
+    // Quoting semicolons too keeps a spreadsheet that splits on them from starting a cell there.
+    if text.contains([',', ';', '"']) {
+        format!("\"{}\"", text.replace('"', "\"\""))
+    } else {
+        text
+    }
+}
