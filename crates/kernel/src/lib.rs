@@ -1,1 +1,3 @@
 //! The engine that measures: sandbox, device, scheduler and outside programs.
+
+pub mod outside;
