@@ -18,5 +18,5 @@ pub use chain::{
 };
 pub use error::Error;
 pub use keys::{MAX_WHOLE_MESSAGE_BYTES, Message, Mode, PrivateKey, PublicKey, shake256};
-pub use tls::{provider, verifier_for_roots};
+pub use tls::{one_key_share, provider, verifier_for_roots};
 pub use versions::{implementation, library_versions};

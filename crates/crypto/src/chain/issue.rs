@@ -23,13 +23,10 @@ pub(super) fn issue(spec: &ChainSpec) -> Result<Chain, Error> {
         "pqlab leaf"
     };
 
-    let mut root = Root::new(
+    let root = Root::new(
         extensions::name("pqlab root", is_web),
         Arc::new(PrivateKey::generate(spec.ca)?),
     );
-    root.unsigned
-        .extensions
-        .push(extensions::subject_key_id(root.key.public_key()));
     let intermediate = match spec.kind {
         ChainKind::Minimal | ChainKind::Web => Some(intermediate(spec, &root)?),
         ChainKind::Leaf | ChainKind::Mtc => None,
@@ -42,18 +39,16 @@ pub(super) fn issue(spec: &ChainSpec) -> Result<Chain, Error> {
     let key = PrivateKey::generate(spec.leaf)?;
     let subject = extensions::name(common_name, false);
     let mut leaf = Certificate::new(subject, key.public_key(), issuer.subject.clone(), spec.ca);
-    leaf.extensions.push(alternative_names);
+    leaf.extensions = vec![
+        alternative_names,
+        extensions::end_entity(),
+        extensions::leaf_key_usage(key.public_key()),
+        extensions::extended_key_usage(spec.purpose),
+    ];
     if spec.kind != ChainKind::Mtc {
         leaf.extensions.extend([
             extensions::subject_key_id(key.public_key()),
             extensions::authority_key_id(issuer_key.public_key()),
-        ]);
-    }
-    if matches!(spec.kind, ChainKind::Web | ChainKind::Mtc) {
-        leaf.extensions.extend([
-            extensions::end_entity(),
-            extensions::leaf_key_usage(key.public_key()),
-            extensions::extended_key_usage(spec.purpose),
         ]);
     }
     if is_web {

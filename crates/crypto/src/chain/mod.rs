@@ -59,7 +59,7 @@ impl Chain {
     }
 
     /// Reissues a real chain, given leaf first, with the same names, extensions and number of
-    /// SCTs, but fresh keys and dates. Without `swap`, each key and signature keeps its algorithm
+    /// SCTs, but fresh keys, key identifiers and dates. Without `swap`, each key and signature keeps its algorithm
     /// and size. A leaf that has no subject alternative name gets `extra_name`, or `site.test`.
     pub fn twin(
         real: &[CertificateDer<'_>],
@@ -161,6 +161,7 @@ impl Root {
             extensions: vec![
                 extensions::authority(None),
                 extensions::authority_key_usage(),
+                extensions::subject_key_id(key.public_key()),
             ],
             ..Certificate::new(name.clone(), key.public_key(), name, key.algorithm())
         };

@@ -93,9 +93,21 @@ struct Member {
 impl Member {
     fn reissue(&self) -> Certificate {
         let (subject, issuer) = (self.real.subject.clone(), self.real.issuer.clone());
+        // With the real identifiers, a client that holds the real root would try that one.
+        let identifiers = [
+            extensions::subject_key_id(self.key.public_key()),
+            extensions::authority_key_id(self.signer.public_key()),
+        ];
+        let renewed = self.real.extensions.iter().map(|real| {
+            identifiers
+                .iter()
+                .find(|fresh| fresh.oid == real.oid)
+                .unwrap_or(real)
+                .clone()
+        });
         Certificate {
             serial: serial(self.real.serial.len().saturating_sub(2)),
-            extensions: self.real.extensions.clone(),
+            extensions: renewed.collect(),
             ..Certificate::new(
                 subject,
                 self.key.public_key(),

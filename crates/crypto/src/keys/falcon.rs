@@ -6,6 +6,7 @@ use fn_dsa::{
     DOMAIN_NONE, HASH_ID_ORIGINAL_FALCON, KeyPairGenerator, KeyPairGeneratorStandard, SigningKey,
     SigningKeyStandard, VerifyingKey, VerifyingKeyStandard,
 };
+use fn_dsa_comm::{codec, mq};
 use zeroize::Zeroizing;
 
 use super::{PrivateKey, PublicKey, Secret, fill_random};
@@ -63,7 +64,9 @@ pub(super) fn decode(algorithm: SignatureAlgorithm, der: &[u8]) -> Result<Privat
         .and_then(|bytes| bytes.split_at_checked(algorithm.private_key_bytes()))
         .ok_or_else(damaged)?;
     let key = SigningKeyStandard::decode(private)
-        .filter(|key| key.get_logn() == degree(algorithm))
+        .filter(|key| {
+            key.get_logn() == degree(algorithm) && has_short_basis(private, key.get_logn())
+        })
         .ok_or_else(damaged)?;
     let mut public = vec![0; algorithm.public_key_bytes()];
     key.to_verifying_key(&mut public);
@@ -87,6 +90,32 @@ pub(super) fn verify(key: &PublicKey, message: &[u8], signature: &[u8]) -> bool 
     padded.resize(signature.len().max(key.algorithm.signature_bytes()), 0);
     VerifyingKeyStandard::decode(&key.bytes)
         .is_some_and(|key| key.verify(&padded, &DOMAIN_NONE, &HASH_ID_ORIGINAL_FALCON, message))
+}
+
+/// Whether G, which a key leaves to be computed as gF/f, is as small as it must be. The library's
+/// AVX2 decoder lets any G pass, and signing with a damaged key then never ends.
+fn has_short_basis(private: &[u8], degree: u32) -> bool {
+    let narrow = if degree == fn_dsa::FN_DSA_LOGN_512 {
+        6
+    } else {
+        5
+    };
+    let mut small = Zeroizing::new(vec![0; 1 << degree]);
+    let mut rest = &private[1..];
+    let parts = [narrow, narrow, 8].map(|bits| {
+        rest = &rest[codec::trim_i8_decode(rest, &mut small, bits)?..];
+        let mut polynomial = Zeroizing::new(vec![0; small.len()]);
+        mq::mqpoly_small_to_int(degree, &small, &mut polynomial);
+        mq::mqpoly_int_to_NTT(degree, &mut polynomial);
+        Some(polynomial)
+    });
+    let [Some(f), Some(mut g), Some(big_f)] = parts else {
+        return false;
+    };
+    mq::mqpoly_mul_ntt(degree, &mut g, &big_f);
+    let invertible = mq::mqpoly_div_ntt(degree, &mut g, &f);
+    mq::mqpoly_NTT_to_int(degree, &mut g);
+    invertible && mq::mqpoly_int_to_small(degree, &g, &mut small)
 }
 
 fn assemble(

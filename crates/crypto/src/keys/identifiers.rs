@@ -12,6 +12,8 @@ pub(crate) struct Identifiers {
     pub(crate) signature: Vec<u8>,
     /// Falcon's variable-length form, which has the same keys. It is read and never written.
     pub(crate) unpadded: Option<Vec<u8>>,
+    /// HashML-DSA with SHA-512, which has the same keys too. It is read and never written.
+    prehash: Option<Vec<u8>>,
 }
 
 pub(crate) fn of(algorithm: SignatureAlgorithm) -> &'static Identifiers {
@@ -24,7 +26,8 @@ pub(crate) fn of(algorithm: SignatureAlgorithm) -> &'static Identifiers {
 pub(crate) fn key_algorithm(identifier: &[u8]) -> Option<SignatureAlgorithm> {
     SignatureAlgorithm::all().find(|&algorithm| {
         let known = of(algorithm);
-        known.key == identifier || known.unpadded.as_deref() == Some(identifier)
+        let others = [known.unpadded.as_deref(), known.prehash.as_deref()];
+        known.key == identifier || others.contains(&Some(identifier))
     })
 }
 
@@ -65,8 +68,10 @@ fn build(algorithm: SignatureAlgorithm) -> Identifiers {
         key: key.to_vec(),
         signature: signature.to_vec(),
         unpadded: None,
+        prehash: None,
     };
     let single = |dotted: &str| pair(&asn1::oid(dotted), &asn1::oid(dotted));
+    let nist = |first: usize| format!("2.16.840.1.101.3.4.3.{}", first + variant);
     match algorithm.family() {
         SignatureFamily::Ed25519 => pair(&alg_id::ED25519, &alg_id::ED25519),
         SignatureFamily::Ecdsa => pair(
@@ -78,8 +83,11 @@ fn build(algorithm: SignatureAlgorithm) -> Identifiers {
             ][variant],
         ),
         SignatureFamily::Rsa => pair(&alg_id::RSA_ENCRYPTION, &alg_id::RSA_PKCS1_SHA256),
-        SignatureFamily::MlDsa => single(&format!("2.16.840.1.101.3.4.3.{}", 17 + variant)),
-        SignatureFamily::SlhDsa => single(&format!("2.16.840.1.101.3.4.3.{}", 20 + variant)),
+        SignatureFamily::MlDsa => Identifiers {
+            prehash: Some(asn1::oid(&nist(32))),
+            ..single(&nist(17))
+        },
+        SignatureFamily::SlhDsa => single(&nist(20)),
         // The experimental arc of Open Quantum Safe.
         SignatureFamily::Falcon => Identifiers {
             unpadded: Some(asn1::oid(["1.3.9999.3.11", "1.3.9999.3.14"][variant])),

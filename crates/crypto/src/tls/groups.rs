@@ -36,7 +36,7 @@ fn primitive(part: Part) -> &'static dyn SupportedKxGroup {
     }
 }
 
-/// A hybrid. Unlike rustls's own, it never adds a second key share for its classical half.
+/// A hybrid. rustls has three of them, but keeps to itself the means to make the fourth.
 #[derive(Debug)]
 struct Joined(KeyExchange);
 

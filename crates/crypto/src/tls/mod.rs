@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use rustls::RootCertStore;
-use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::ServerCertVerifier;
-use rustls::crypto::CryptoProvider;
+use rustls::client::{KeyShareSelection, KeyShareSelector, WebPkiServerVerifier};
 use rustls::crypto::aws_lc_rs::{cipher_suite, default_provider};
+use rustls::crypto::{CryptoProvider, SupportedKxGroup};
 use rustls::pki_types::CertificateDer;
 
 use crate::{Error, KeyExchange};
@@ -18,8 +18,8 @@ pub(crate) use schemes::{HandshakeKey, algorithms};
 
 /// A TLS 1.3 provider with exactly these groups, which verifies every signature of the catalogue.
 ///
-/// A client sends one key share, for the first group: a hybrid's classical half is not offered
-/// on its own. The cipher suites all work with QUIC.
+/// The cipher suites all work with QUIC. A client with several groups also needs
+/// [`one_key_share`], since a provider has no say in which shares are sent.
 pub fn provider(groups: &[KeyExchange]) -> CryptoProvider {
     CryptoProvider {
         cipher_suites: vec![
@@ -31,6 +31,27 @@ pub fn provider(groups: &[KeyExchange]) -> CryptoProvider {
         signature_verification_algorithms: algorithms(),
         ..default_provider()
     }
+}
+
+/// For `ClientConfig::kx_selector`: one key share, always for the first group.
+///
+/// Left to itself, rustls sends a post-quantum share and a classical one, and remembers a
+/// server's choice. Either would hide a HelloRetryRequest.
+pub fn one_key_share() -> &'static dyn KeyShareSelector {
+    #[derive(Debug)]
+    struct First;
+
+    impl KeyShareSelector for First {
+        fn select_key_shares(
+            &self,
+            _hint: Option<usize>,
+            _: &[&'static dyn SupportedKxGroup],
+        ) -> KeyShareSelection {
+            KeyShareSelection::new().with(0)
+        }
+    }
+
+    &First
 }
 
 /// Verifies other people's servers, in TLS 1.2 too, with the catalogue and the web's usual

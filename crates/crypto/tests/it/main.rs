@@ -1,0 +1,7 @@
+mod catalogue;
+mod chains;
+mod handshakes;
+mod keys;
+mod openssl;
+mod support;
+mod vectors;
