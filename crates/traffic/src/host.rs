@@ -2,12 +2,13 @@
 
 use std::future::Future;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
+use pqlab_study::Protocol;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
@@ -22,6 +23,11 @@ pub trait Host: quinn::Runtime {
 
     /// A UDP socket from which `server` can be reached.
     fn udp_towards(&self, server: SocketAddr) -> io::Result<Arc<dyn quinn::AsyncUdpSocket>>;
+
+    /// The address from which `server` sees this host's packets come. QUIC tokens are bound to it.
+    fn address_seen_by(&self, server: SocketAddr) -> io::Result<IpAddr> {
+        Ok(self.udp_towards(server)?.local_addr()?.ip())
+    }
 }
 
 impl dyn Host {
@@ -60,4 +66,29 @@ pub trait Listener: Send {
 pub enum Socket {
     Tcp(Box<dyn Listener>),
     Udp(Arc<dyn quinn::AsyncUdpSocket>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transport {
+    Tcp,
+    Udp,
+}
+
+impl From<Protocol> for Transport {
+    fn from(protocol: Protocol) -> Self {
+        match protocol {
+            Protocol::H1 | Protocol::H2 => Self::Tcp,
+            Protocol::H3 => Self::Udp,
+        }
+    }
+}
+
+/// For UDP sockets that hand every datagram straight to a link, and so never block.
+#[derive(Debug)]
+pub struct AlwaysWritable;
+
+impl quinn::UdpPoller for AlwaysWritable {
+    fn poll_writable(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
 }

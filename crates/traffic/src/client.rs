@@ -1,0 +1,219 @@
+//! The built-in client.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use pqlab_study::Protocol;
+use rustls::client::Resumption;
+use rustls::pki_types::ServerName;
+use rustls::{ClientConfig, ClientConnection};
+
+use crate::http::{h1, h2, h3};
+use crate::tls::{TlsStream, Wallet, Witness};
+use crate::{Ends, Error, Fetch, Host, KeyLog, Negotiated, Stream, lock, quic};
+
+/// A client of one origin.
+#[derive(Clone)]
+pub struct Client {
+    /// `None` speaks plain HTTP.
+    tls: Option<Arc<ClientConfig>>,
+    server_name: Arc<str>,
+    protocol: Protocol,
+    pub(crate) wallet: Arc<Wallet>,
+    pub(crate) key_log: Option<Arc<KeyLog>>,
+    /// Where a trial keeps its connections' evidence, which outlives a failure or a timeout.
+    pub(crate) history: Option<Arc<Mutex<History>>>,
+}
+
+#[derive(Default)]
+pub(crate) struct History {
+    pub(crate) handshakes: Vec<Arc<Witness>>,
+    pub(crate) quic: Vec<quinn::Connection>,
+}
+
+impl Client {
+    /// It remembers no session, so every handshake is a full one.
+    pub fn new(config: ClientConfig, server_name: &str, protocol: Protocol) -> Self {
+        Self {
+            tls: Some(Arc::new(config)),
+            protocol,
+            ..Self::plain(server_name)
+        }
+    }
+
+    pub fn of(ends: &Ends) -> Self {
+        Self::new(
+            ends.client_config(),
+            &ends.chain().server_name(),
+            ends.protocol(),
+        )
+    }
+
+    pub(crate) fn plain(server_name: &str) -> Self {
+        Self {
+            tls: None,
+            server_name: server_name.into(),
+            protocol: Protocol::H1,
+            wallet: Arc::default(),
+            key_log: None,
+            history: None,
+        }
+    }
+
+    /// Keeps up to `tickets` of the server's tickets and tokens, and uses each once.
+    pub fn remembering(self, tickets: usize) -> Self {
+        Self {
+            wallet: Arc::new(Wallet::with_room(tickets)),
+            ..self
+        }
+    }
+
+    pub(crate) fn protocol(&self) -> Protocol {
+        self.protocol
+    }
+
+    fn config_for(&self, shared: &ClientConfig, witness: &Arc<Witness>) -> ClientConfig {
+        let mut config = shared.clone();
+        config.resumption = Resumption::store(self.wallet.clone());
+        config.key_log = witness.clone();
+        config
+    }
+}
+
+pub struct Connection {
+    http: Http,
+    server_name: Arc<str>,
+    pub(crate) witness: Arc<Witness>,
+}
+
+enum Http {
+    H1(h1::Connection),
+    H2(h2::Connection),
+    H3(h3::Connection),
+}
+
+impl Connection {
+    /// Returns once a request can be sent: after the handshake, or before it with early data.
+    pub async fn open(
+        host: &Arc<dyn Host>,
+        server: SocketAddr,
+        client: &Client,
+    ) -> Result<Self, Error> {
+        let witness = Arc::new(Witness::new(
+            host.clone(),
+            client.protocol.into(),
+            client.key_log.clone(),
+        ));
+        if let Some(history) = &client.history {
+            lock(history).handshakes.push(witness.clone());
+        }
+        let http = match (&client.tls, client.protocol) {
+            (Some(config), Protocol::H3) => {
+                witness.connected.get_or_init(|| witness.started);
+                let quic = open_quic(
+                    host,
+                    server,
+                    client,
+                    client.config_for(config, &witness),
+                    &witness,
+                )
+                .await?;
+                Http::H3(h3::Connection::open(&**host, quic).await?)
+            }
+            (_, protocol) => {
+                let stream = open_tcp(host, server, client, &witness).await?;
+                match protocol {
+                    Protocol::H2 => Http::H2(h2::Connection::open(&**host, stream).await?),
+                    _ => Http::H1(h1::Connection::new(stream, client.tls.is_some())),
+                }
+            }
+        };
+        Ok(Self {
+            http,
+            server_name: client.server_name.clone(),
+            witness,
+        })
+    }
+
+    /// Returns at the last byte, and calls `first_byte` when the response begins.
+    pub async fn fetch(&mut self, fetch: Fetch, first_byte: impl FnOnce()) -> Result<(), Error> {
+        match &mut self.http {
+            Http::H1(http) => http.fetch(&self.server_name, fetch, first_byte).await,
+            Http::H2(http) => http.fetch(&self.server_name, fetch, first_byte).await,
+            Http::H3(http) => http.fetch(&self.server_name, fetch, first_byte).await,
+        }
+    }
+
+    /// `None` until the handshake has ended.
+    pub fn negotiated(&self) -> Option<Negotiated> {
+        self.witness.negotiated()
+    }
+
+    pub fn secured_at(&self) -> Option<Instant> {
+        self.witness.secured.get().copied()
+    }
+
+    /// Another handle, if the protocol carries many requests at once.
+    pub(crate) fn share(&self) -> Option<Self> {
+        let http = match &self.http {
+            Http::H1(_) => return None,
+            Http::H2(http) => Http::H2(http.clone()),
+            Http::H3(http) => Http::H3(http.clone()),
+        };
+        Some(Self {
+            http,
+            server_name: self.server_name.clone(),
+            witness: self.witness.clone(),
+        })
+    }
+}
+
+async fn open_tcp(
+    host: &Arc<dyn Host>,
+    server: SocketAddr,
+    client: &Client,
+    witness: &Arc<Witness>,
+) -> Result<Box<dyn Stream>, Error> {
+    let stream = host.connect(server).await.map_err(Error::connect)?;
+    witness.connected.get_or_init(|| host.now());
+    let Some(config) = &client.tls else {
+        witness.mark_secured();
+        return Ok(stream);
+    };
+    let name = ServerName::try_from(client.server_name.to_string()).map_err(Error::handshake)?;
+    let tls = ClientConnection::new(Arc::new(client.config_for(config, witness)), name)
+        .map_err(Error::handshake)?;
+    let mut stream = TlsStream::new(stream, tls, Some(witness.clone()));
+    stream.open().await.map_err(Error::handshake)?;
+    Ok(Box::new(stream))
+}
+
+async fn open_quic(
+    host: &Arc<dyn Host>,
+    server: SocketAddr,
+    client: &Client,
+    tls: ClientConfig,
+    witness: &Arc<Witness>,
+) -> Result<quinn::Connection, Error> {
+    let socket = host.udp_towards(server).map_err(Error::connect)?;
+    let endpoint = quinn::Endpoint::new_with_abstract_socket(
+        quic::endpoint_config(),
+        None,
+        socket,
+        host.clone().runtime(),
+    )
+    .map_err(Error::connect)?;
+    let config = quic::client_config(tls, client.wallet.clone(), witness.clone())?;
+    let connecting = endpoint
+        .connect_with(config, server, &client.server_name)
+        .map_err(Error::connect)?;
+    let connection = match connecting.into_0rtt() {
+        Ok((early, _)) => early,
+        Err(connecting) => connecting.await.map_err(Error::handshake)?,
+    };
+    if let Some(history) = &client.history {
+        lock(history).quic.push(connection.clone());
+    }
+    Ok(connection)
+}

@@ -1,0 +1,164 @@
+//! A suite made concrete: its chains, and the TLS settings of both ends.
+
+use std::sync::Arc;
+
+use pqlab_crypto::{Chain, KeyExchange};
+use pqlab_study::{Protocol, Suite};
+use rustls::server::ServerSessionMemoryCache;
+use rustls::sign::SingleCertAndKey;
+use rustls::version::TLS13;
+use rustls::{ClientConfig, ServerConfig};
+
+use crate::http::alpn;
+use crate::tls::Wallet;
+use crate::{Error, quic};
+
+/// The size that nginx and most other servers allow. QUIC demands the largest value.
+const EARLY_DATA_BYTES: u32 = 16 * 1024;
+const SESSIONS_KEPT: usize = 32 * 1024;
+
+pub struct Ends {
+    suite: Suite,
+    chain: Chain,
+    client_chain: Option<Chain>,
+    client_config: ClientConfig,
+    server_config: Arc<ServerConfig>,
+    /// Shared by every server of the suite, so that one's address tokens are good at the next.
+    pub(crate) quic_config: Option<quinn::ServerConfig>,
+    /// Lets the handshake that earns a trial its ticket skip the signature too.
+    pub(crate) spare_tickets: Wallet,
+}
+
+impl Ends {
+    pub(crate) fn new(
+        suite: Suite,
+        chain: Chain,
+        client_chain: Option<Chain>,
+    ) -> Result<Self, Error> {
+        let server_config =
+            server_config(&suite, &chain, client_chain.as_ref()).map_err(Error::unsupported)?;
+        let client_config =
+            client_config(&suite, &chain, client_chain.as_ref()).map_err(Error::unsupported)?;
+        let is_quic = suite.protocol == Some(Protocol::H3);
+        Ok(Self {
+            quic_config: is_quic
+                .then(|| quic::server_config(server_config.clone(), &suite))
+                .transpose()?,
+            suite,
+            chain,
+            client_chain,
+            client_config,
+            server_config: Arc::new(server_config),
+            spare_tickets: Wallet::default(),
+        })
+    }
+
+    pub fn suite(&self) -> &Suite {
+        &self.suite
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        self.suite.protocol.unwrap_or(Protocol::H1)
+    }
+
+    pub fn chain(&self) -> &Chain {
+        &self.chain
+    }
+
+    /// The client's own chain, with `mtls`.
+    pub fn client_chain(&self) -> Option<&Chain> {
+        self.client_chain.as_ref()
+    }
+
+    /// Trusts this suite's root alone, and remembers no session.
+    pub fn client_config(&self) -> ClientConfig {
+        self.client_config.clone()
+    }
+
+    pub fn server_config(&self) -> Arc<ServerConfig> {
+        self.server_config.clone()
+    }
+}
+
+fn client_config(
+    suite: &Suite,
+    chain: &Chain,
+    own_chain: Option<&Chain>,
+) -> Result<ClientConfig, rustls::Error> {
+    // Only the first group gets a key share, and the server takes only the suite's.
+    let wrong_guess = if suite.key_exchange == KeyExchange::X25519 {
+        KeyExchange::P256
+    } else {
+        KeyExchange::X25519
+    };
+    let groups = [wrong_guess, suite.key_exchange];
+    let groups = if suite.hello_retry {
+        &groups[..]
+    } else {
+        &groups[1..]
+    };
+    let builder = ClientConfig::builder_with_provider(Arc::new(pqlab_crypto::provider(groups)))
+        .with_protocol_versions(&[&TLS13])?
+        .dangerous()
+        .with_custom_certificate_verifier(chain.server_verifier(suite.no_intermediate));
+    let mut config = match own_chain {
+        Some(own) => builder
+            .with_client_cert_resolver(Arc::new(SingleCertAndKey::from(own.certified_key(true)))),
+        None => builder.with_no_client_auth(),
+    };
+    config.alpn_protocols = vec![alpn(suite.protocol.unwrap_or(Protocol::H1)).into()];
+    config.resumption = rustls::client::Resumption::store(Arc::new(Wallet::default()));
+    config.enable_early_data = suite.early_data;
+    if !suite.compress {
+        config.cert_compressors.clear();
+        config.cert_decompressors.clear();
+    }
+    Ok(config)
+}
+
+fn server_config(
+    suite: &Suite,
+    chain: &Chain,
+    client_chain: Option<&Chain>,
+) -> Result<ServerConfig, rustls::Error> {
+    let builder =
+        ServerConfig::builder_with_provider(Arc::new(pqlab_crypto::provider(
+            &[suite.key_exchange],
+        )))
+        .with_protocol_versions(&[&TLS13])?;
+    let builder = match client_chain {
+        Some(client) => builder.with_client_cert_verifier(client.client_verifier()),
+        None => builder.with_no_client_auth(),
+    };
+    let mut config = builder.with_cert_resolver(Arc::new(SingleCertAndKey::from(
+        chain.certified_key(!suite.no_intermediate),
+    )));
+    let protocols: &[Protocol] = match suite.protocol.unwrap_or(Protocol::H1) {
+        Protocol::H1 => &[Protocol::H1],
+        Protocol::H2 => &[Protocol::H2, Protocol::H1],
+        Protocol::H3 => &[Protocol::H3],
+    };
+    config.alpn_protocols = protocols
+        .iter()
+        .map(|protocol| alpn(*protocol).into())
+        .collect();
+    // Other people's clients would otherwise choose the cipher, and with it the sizes.
+    config.ignore_client_order = true;
+    if suite.early_data {
+        // rustls takes early data only with tickets that it stores, and so can use just once.
+        config.session_storage = ServerSessionMemoryCache::new(SESSIONS_KEPT);
+        config.max_early_data_size = if suite.protocol == Some(Protocol::H3) {
+            u32::MAX
+        } else {
+            EARLY_DATA_BYTES
+        };
+        config.send_half_rtt_data = true;
+    } else {
+        config.ticketer = rustls::crypto::aws_lc_rs::Ticketer::new()?;
+    }
+    if !suite.compress {
+        config.cert_compressors.clear();
+        config.cert_decompressors.clear();
+    }
+    Ok(config)
+}

@@ -1,0 +1,186 @@
+//! QUIC's settings, and a witness on the TLS inside it.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pqlab_study::{AddressValidation, CongestionControl, Direction, Suite};
+use quinn::congestion::{BbrConfig, ControllerFactory, CubicConfig, NewRenoConfig};
+use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use quinn::crypto::{ExportKeyingMaterialError, HeaderKey, KeyPair, Keys, PacketKey, Session};
+use quinn::{ConnectError, ConnectionId, EndpointConfig, Side, TransportConfig, VarInt};
+use quinn_proto::TransportError;
+use quinn_proto::transport_parameters::TransportParameters;
+use rustls::pki_types::CertificateDer;
+
+use crate::Error;
+use crate::tls::{Wallet, Witness};
+
+/// Fills a 1,280-byte IPv4 packet. Probing for more would add packets that depend on timing.
+const DATAGRAM_BYTES: u16 = 1252;
+const CLIENT_INITCWND: u32 = 10;
+/// quinn's 16 kB fails large chains, but only when their packets arrive with gaps.
+const CRYPTO_BUFFER_BYTES: usize = 256 * 1024;
+const WINDOW_BYTES: u32 = 64 * 1024 * 1024;
+/// Long enough that the trial's own timeout decides.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(900);
+
+pub(crate) fn endpoint_config() -> EndpointConfig {
+    let mut config = EndpointConfig::default();
+    config.grease_quic_bit(false);
+    config
+}
+
+pub(crate) fn server_config(
+    tls: rustls::ServerConfig,
+    suite: &Suite,
+) -> Result<quinn::ServerConfig, Error> {
+    let tls = QuicServerConfig::try_from(tls).map_err(Error::unsupported)?;
+    let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
+    config.transport_config(transport(suite.congestion_control, suite.initcwnd));
+    if suite.address_validation != AddressValidation::Token {
+        config.validation_token.sent(0);
+    }
+    // Under heavy loss a Retry may be answered long after it was sent.
+    config.retry_token_lifetime(IDLE_TIMEOUT);
+    Ok(config)
+}
+
+pub(crate) fn client_config(
+    tls: rustls::ClientConfig,
+    wallet: Arc<Wallet>,
+    witness: Arc<Witness>,
+) -> Result<quinn::ClientConfig, Error> {
+    let inner = Arc::new(QuicClientConfig::try_from(tls).map_err(Error::unsupported)?);
+    let mut config = quinn::ClientConfig::new(Arc::new(WitnessedConfig { inner, witness }));
+    config
+        .transport_config(transport(CongestionControl::Cubic, CLIENT_INITCWND))
+        .token_store(wallet);
+    Ok(config)
+}
+
+fn transport(congestion_control: CongestionControl, initcwnd: u32) -> Arc<TransportConfig> {
+    let window = u64::from(initcwnd) * u64::from(DATAGRAM_BYTES);
+    let controller: Arc<dyn ControllerFactory + Send + Sync> = match congestion_control {
+        CongestionControl::Cubic => Arc::new(CubicConfig::default().initial_window(window).clone()),
+        CongestionControl::Bbr => Arc::new(BbrConfig::default().initial_window(window).clone()),
+        CongestionControl::Reno => {
+            Arc::new(NewRenoConfig::default().initial_window(window).clone())
+        }
+    };
+    let mut config = TransportConfig::default();
+    config
+        .congestion_controller_factory(controller)
+        .initial_mtu(DATAGRAM_BYTES)
+        .min_mtu(DATAGRAM_BYTES)
+        .mtu_discovery_config(None)
+        .crypto_buffer_size(CRYPTO_BUFFER_BYTES)
+        .stream_receive_window(VarInt::from_u32(WINDOW_BYTES))
+        .max_idle_timeout(IDLE_TIMEOUT.try_into().ok())
+        .datagram_receive_buffer_size(None);
+    Arc::new(config)
+}
+
+struct WitnessedConfig {
+    inner: Arc<QuicClientConfig>,
+    witness: Arc<Witness>,
+}
+
+impl quinn::crypto::ClientConfig for WitnessedConfig {
+    fn start_session(
+        self: Arc<Self>,
+        version: u32,
+        server_name: &str,
+        parameters: &TransportParameters,
+    ) -> Result<Box<dyn Session>, ConnectError> {
+        let inner = self
+            .inner
+            .clone()
+            .start_session(version, server_name, parameters)?;
+        Ok(Box::new(WitnessedSession {
+            inner,
+            witness: self.witness.clone(),
+        }))
+    }
+}
+
+/// Passes everything on, and shows the witness the handshake's bytes.
+struct WitnessedSession {
+    inner: Box<dyn Session>,
+    witness: Arc<Witness>,
+}
+
+impl Session for WitnessedSession {
+    fn read_handshake(&mut self, bytes: &[u8]) -> Result<bool, TransportError> {
+        if !self.inner.is_handshaking() {
+            return self.inner.read_handshake(bytes);
+        }
+        self.witness.saw(Direction::Down, bytes);
+        let outcome = self.inner.read_handshake(bytes)?;
+        if !self.inner.is_handshaking() {
+            self.witness.mark_secured();
+            let chain = self
+                .inner
+                .peer_identity()
+                .and_then(|chain| chain.downcast::<Vec<CertificateDer>>().ok());
+            self.witness
+                .certificates
+                .get_or_init(|| chain.map_or(0, |chain| chain.len()));
+        }
+        Ok(outcome)
+    }
+
+    fn write_handshake(&mut self, bytes: &mut Vec<u8>) -> Option<Keys> {
+        let before = bytes.len();
+        let keys = self.inner.write_handshake(bytes);
+        if bytes.len() > before {
+            self.witness.saw(Direction::Up, &bytes[before..]);
+        }
+        keys
+    }
+
+    fn initial_keys(&self, destination: &ConnectionId, side: Side) -> Keys {
+        self.inner.initial_keys(destination, side)
+    }
+
+    fn handshake_data(&self) -> Option<Box<dyn Any>> {
+        self.inner.handshake_data()
+    }
+
+    fn peer_identity(&self) -> Option<Box<dyn Any>> {
+        self.inner.peer_identity()
+    }
+
+    fn early_crypto(&self) -> Option<(Box<dyn HeaderKey>, Box<dyn PacketKey>)> {
+        self.inner.early_crypto()
+    }
+
+    fn early_data_accepted(&self) -> Option<bool> {
+        self.inner.early_data_accepted()
+    }
+
+    fn is_handshaking(&self) -> bool {
+        self.inner.is_handshaking()
+    }
+
+    fn transport_parameters(&self) -> Result<Option<TransportParameters>, TransportError> {
+        self.inner.transport_parameters()
+    }
+
+    fn next_1rtt_keys(&mut self) -> Option<KeyPair<Box<dyn PacketKey>>> {
+        self.inner.next_1rtt_keys()
+    }
+
+    fn is_valid_retry(&self, destination: &ConnectionId, header: &[u8], payload: &[u8]) -> bool {
+        self.inner.is_valid_retry(destination, header, payload)
+    }
+
+    fn export_keying_material(
+        &self,
+        output: &mut [u8],
+        label: &[u8],
+        context: &[u8],
+    ) -> Result<(), ExportKeyingMaterialError> {
+        self.inner.export_keying_material(output, label, context)
+    }
+}

@@ -1,0 +1,161 @@
+//! The built-in server.
+
+use std::future::poll_fn;
+use std::io;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use pqlab_study::{AddressValidation, Protocol};
+
+use crate::http::{Responder, h1, h2, h3, protocol_of_alpn};
+use crate::tls::TlsStream;
+use crate::{Ends, Host, Listener, Socket, Stream, lock, quic};
+
+/// After a failed `accept`, as when file descriptors run out.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
+
+/// A server of one origin. A failed connection is the client's to report.
+#[derive(Clone)]
+pub struct Server {
+    /// `None` speaks plain HTTP.
+    ends: Option<Arc<Ends>>,
+    /// Kept for a trial only, since it holds its connections open.
+    pub(crate) quic_history: Option<Arc<Mutex<QuicHistory>>>,
+}
+
+#[derive(Default)]
+pub(crate) struct QuicHistory {
+    pub(crate) validations: Vec<AddressValidation>,
+    pub(crate) connections: Vec<quinn::Connection>,
+}
+
+impl Server {
+    pub fn new(ends: Arc<Ends>) -> Self {
+        Self {
+            ends: Some(ends),
+            quic_history: None,
+        }
+    }
+
+    pub(crate) fn plain() -> Self {
+        Self {
+            ends: None,
+            quic_history: None,
+        }
+    }
+
+    /// Serves on `host` for as long as its tasks run.
+    pub fn start(self, host: Arc<dyn Host>, socket: Socket) -> io::Result<()> {
+        let delay = self
+            .ends
+            .as_ref()
+            .map_or(Duration::ZERO, |ends| ends.suite().server_delay);
+        let responder = Responder {
+            host: host.clone(),
+            delay,
+        };
+        match socket {
+            Socket::Tcp(listener) => host.spawn(Box::pin(self.accept_tcp(listener, responder))),
+            Socket::Udp(socket) => {
+                let config = self.ends.as_ref().and_then(|ends| ends.quic_config.clone());
+                let config =
+                    config.ok_or_else(|| io::Error::other("only HTTP/3 is served over UDP"))?;
+                let endpoint = quinn::Endpoint::new_with_abstract_socket(
+                    quic::endpoint_config(),
+                    Some(config),
+                    socket,
+                    host.clone().runtime(),
+                )?;
+                host.spawn(Box::pin(self.accept_quic(endpoint, responder)));
+            }
+        }
+        Ok(())
+    }
+
+    async fn accept_tcp(self, mut listener: Box<dyn Listener>, responder: Responder) {
+        let host = &responder.host;
+        loop {
+            let Ok(stream) = poll_fn(|context| listener.poll_accept(context)).await else {
+                host.sleep_until(host.now() + ACCEPT_PAUSE).await;
+                continue;
+            };
+            let serving = self.clone().serve_tcp(stream, responder.clone());
+            host.spawn(Box::pin(async move {
+                let _ = serving.await;
+            }));
+        }
+    }
+
+    async fn serve_tcp(self, stream: Box<dyn Stream>, responder: Responder) -> io::Result<()> {
+        let Some(ends) = self.ends else {
+            return h1::Connection::new(stream, false).serve(&responder).await;
+        };
+        let tls = rustls::ServerConnection::new(ends.server_config()).map_err(io::Error::other)?;
+        let mut stream = TlsStream::new(stream, tls, None);
+        stream.open().await?;
+        match protocol_of_alpn(stream.alpn()) {
+            Protocol::H2 => h2::serve(Box::new(stream), &responder)
+                .await
+                .map_err(io::Error::other),
+            _ => {
+                h1::Connection::new(Box::new(stream), true)
+                    .serve(&responder)
+                    .await
+            }
+        }
+    }
+
+    async fn accept_quic(self, endpoint: quinn::Endpoint, responder: Responder) {
+        let wants_retry = self
+            .ends
+            .as_ref()
+            .is_some_and(|ends| ends.suite().address_validation == AddressValidation::Retry);
+        while let Some(incoming) = endpoint.accept().await {
+            let validation = match (incoming.remote_address_validated(), incoming.may_retry()) {
+                (false, _) => AddressValidation::None,
+                (true, true) => AddressValidation::Token,
+                (true, false) => AddressValidation::Retry,
+            };
+            if wants_retry && incoming.may_retry() {
+                let _ = incoming.retry();
+                continue;
+            }
+            let serving = self
+                .clone()
+                .serve_quic(incoming, validation, responder.clone());
+            responder.host.spawn(Box::pin(async move {
+                let _ = serving.await;
+            }));
+        }
+    }
+
+    async fn serve_quic(
+        self,
+        incoming: quinn::Incoming,
+        validation: AddressValidation,
+        responder: Responder,
+    ) -> io::Result<()> {
+        let connecting = incoming.accept()?;
+        let answers_early = self
+            .ends
+            .as_ref()
+            .is_some_and(|ends| ends.suite().early_data);
+        let early = if answers_early {
+            connecting.into_0rtt()
+        } else {
+            Err(connecting)
+        };
+        let connection = match early {
+            Ok((connection, _)) => connection,
+            Err(connecting) => connecting.await?,
+        };
+        if let Some(history) = &self.quic_history {
+            let mut history = lock(history);
+            history.validations.push(validation);
+            history.connections.push(connection.clone());
+        }
+        h3::serve(connection, &responder)
+            .await
+            .map_err(io::Error::other)
+    }
+}

@@ -1,0 +1,361 @@
+//! One trial: its servers, its client, and the sample that comes of them.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use pqlab_results::{Engine, Sample, Status, Trace};
+use pqlab_study::{
+    AddressValidation, Cell, Direction, Protocol, ServerProgram, Suite, Trial, Work,
+};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::client::History;
+use crate::rehearsal::{earlier_visit, earlier_visit_to};
+use crate::server::QuicHistory;
+use crate::tls::Witness;
+use crate::workload::{Progress, Visit};
+use crate::{
+    Client, Ends, Error, Host, KeyLog, Negotiated, PacketLog, Prepared, Server, Socket, lock,
+};
+
+/// As many as Chromium keeps of one origin. Its later connections to that origin resume.
+const BROWSER_TICKETS: usize = 2;
+
+pub struct Session {
+    prepared: Arc<Prepared>,
+    trial: Trial,
+    key_log: Option<Arc<KeyLog>>,
+    origins: Vec<OriginState>,
+    progress: Arc<Progress>,
+    packets: PacketLog,
+}
+
+struct OriginState {
+    /// Whether this visitor has been to the origin before.
+    resumes: bool,
+    client: Arc<Mutex<History>>,
+    server: Arc<Mutex<QuicHistory>>,
+}
+
+impl Session {
+    pub fn new(prepared: Arc<Prepared>, trial: &Trial, key_log: Option<Arc<KeyLog>>) -> Self {
+        let origins = prepared
+            .origins()
+            .iter()
+            .enumerate()
+            .map(|(index, origin)| OriginState {
+                resumes: origin
+                    .ends()
+                    .is_some_and(|ends| draw(trial.seed, index) < ends.suite().resumed.get()),
+                client: Arc::default(),
+                server: Arc::default(),
+            });
+        Self {
+            origins: origins.collect(),
+            prepared,
+            trial: *trial,
+            key_log,
+            progress: Arc::default(),
+            packets: PacketLog::default(),
+        }
+    }
+
+    /// Starts the built-in server of one origin.
+    pub fn serve(&self, origin: usize, host: Arc<dyn Host>, socket: Socket) {
+        let mut server = self.prepared.origins()[origin]
+            .ends()
+            .cloned()
+            .map_or_else(Server::plain, Server::new);
+        server.quic_history = Some(self.origins[origin].server.clone());
+        if let Err(error) = server.start(host.clone(), socket) {
+            self.fail(host.now(), Error::connect(error));
+        }
+    }
+
+    /// Starts the built-in client, given each origin's address. The clock starts when it first runs.
+    pub fn start(&self, host: Arc<dyn Host>, addresses: Vec<SocketAddr>) {
+        self.start_client(host, addresses, None);
+    }
+
+    /// The same, for a server that is another program. Any ticket is earned at `shortcut`, its
+    /// address off the link.
+    pub fn start_against(&self, host: Arc<dyn Host>, address: SocketAddr, shortcut: SocketAddr) {
+        self.start_client(host, vec![address], Some(shortcut));
+    }
+
+    fn start_client(
+        &self,
+        host: Arc<dyn Host>,
+        addresses: Vec<SocketAddr>,
+        shortcut: Option<SocketAddr>,
+    ) {
+        let origins = addresses.into_iter().enumerate().map(|(origin, address)| {
+            Ok((address, self.client(origin, &*host, address, shortcut)?))
+        });
+        match origins.collect() {
+            Ok(origins) => {
+                let visit = Visit {
+                    host: host.clone(),
+                    origins,
+                    progress: self.progress.clone(),
+                };
+                host.spawn(Box::pin(visit.run(self.prepared.clone())));
+            }
+            Err(error) => self.fail(host.now(), error),
+        }
+    }
+
+    /// To be called for every packet offered to the link. `arrives` is `None` if it was dropped.
+    #[inline]
+    pub fn note_packet(
+        &mut self,
+        direction: Direction,
+        sent: Instant,
+        arrives: Option<Instant>,
+        bytes: usize,
+    ) {
+        self.packets.note(direction, sent, arrives, bytes);
+    }
+
+    pub fn packets(&self) -> &PacketLog {
+        &self.packets
+    }
+
+    /// Whether an end may be about to do public-key work.
+    pub fn is_handshaking(&self) -> bool {
+        // The server checks a client's certificate after the client's handshake has ended.
+        self.progress.first_byte.get().is_none()
+            || self.origins.iter().any(|origin| {
+                lock(&origin.client)
+                    .handshakes
+                    .iter()
+                    .any(|witness| witness.secured.get().is_none())
+            })
+    }
+
+    /// How long the first handshake took, once it has ended.
+    pub fn handshake_time(&self) -> Option<std::time::Duration> {
+        let (_, first) = self.first_connection()?;
+        Some(
+            first
+                .secured
+                .get()?
+                .saturating_duration_since(*self.progress.started.get()?),
+        )
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.progress.ended.get().is_some()
+    }
+
+    /// A session that is not done has timed out.
+    pub fn finish(
+        &self,
+        cell: &Cell,
+        engine: Engine,
+        now: Instant,
+        tcp_retransmits: u64,
+    ) -> (Sample, Option<Trace>) {
+        let mut sample = Sample::new(cell, &self.trial, engine, Status::Timeout);
+        let since_start = |moment: &Instant| self.progress.since_start(*moment);
+        let ended = self.progress.ended.get();
+        sample.elapsed_ms = since_start(ended.map_or(&now, |(at, _)| at));
+        sample.ttfb_ms = self.progress.first_byte.get().map(since_start);
+        sample.retransmits = tcp_retransmits + self.quic_losses();
+        sample.connections = self
+            .origins
+            .iter()
+            .map(|origin| lock(&origin.client).handshakes.len() as u32)
+            .sum();
+        if let Some((origin, first)) = self.first_connection() {
+            sample.connect_ms = first
+                .connected
+                .get()
+                .map(|at| at.saturating_duration_since(first.started).into());
+            sample.handshake_ms = first.secured.get().map(since_start);
+            if let Some((ends, negotiated)) = self.prepared.origins()[origin]
+                .ends()
+                .zip(first.negotiated())
+            {
+                describe(&mut sample, ends.suite(), &negotiated);
+            }
+            sample.address_validation =
+                validation_name(lock(&self.origins[origin].server).validations.first()).into();
+        }
+        match ended.map(|(_, outcome)| outcome.clone().and_then(|()| self.check_negotiation())) {
+            None => sample.detail = format!("not done after {:.0} ms", sample.elapsed_ms.0),
+            Some(Err(error)) => {
+                (sample.status, sample.detail) = (error.status(), error.to_string())
+            }
+            Some(Ok(())) => {
+                let downloads = if let Work::Download(_) = cell.work {
+                    cell.suite.requests
+                } else {
+                    1
+                };
+                sample.status = Status::Ok;
+                sample.ttlb_ms = Some(sample.elapsed_ms);
+                sample.bytes_per_s = bytes_per_second(
+                    sample.size_bytes as f64 * f64::from(downloads),
+                    sample.elapsed_ms.0,
+                );
+            }
+        }
+        let started = self.progress.started.get().copied().unwrap_or(now);
+        self.packets.count_into(&mut sample, started);
+        let trace = self.packets.trace(&sample, started).map(|trace| Trace {
+            requests: lock(&self.progress.requests).clone(),
+            ..trace
+        });
+        (sample, trace)
+    }
+
+    fn client(
+        &self,
+        origin: usize,
+        host: &dyn Host,
+        address: SocketAddr,
+        shortcut: Option<SocketAddr>,
+    ) -> Result<Client, Error> {
+        let ends = self.prepared.origins()[origin].ends();
+        let mut client = ends.map_or_else(|| Client::plain("pqlab.test"), |ends| Client::of(ends));
+        if let Work::Page(_) = self.prepared.work {
+            client = client.remembering(BROWSER_TICKETS);
+        }
+        client.key_log = self.key_log.clone();
+        client.history = Some(self.origins[origin].client.clone());
+        let Some(ends) = ends else {
+            return Ok(client);
+        };
+        let (suite, resumes) = (ends.suite(), self.origins[origin].resumes);
+        let shows_token =
+            ends.protocol() == Protocol::H3 && suite.address_validation == AddressValidation::Token;
+        let connections = if suite.reconnect { suite.requests } else { 1 };
+        for _ in (0..connections).filter(|_| resumes || shows_token) {
+            let earlier = match shortcut {
+                Some(server) => earlier_visit_to(ends, server)?,
+                None if shows_token => {
+                    earlier_visit(ends, host.address_seen_by(address).map_err(Error::connect)?)?
+                }
+                None => earlier_visit(ends, address.ip())?,
+            };
+            earlier.wallet.give_token_to(&client.wallet);
+            if resumes {
+                earlier.wallet.give_ticket_to(&client.wallet);
+            }
+        }
+        Ok(client)
+    }
+
+    fn fail(&self, now: Instant, error: Error) {
+        self.progress.ended.get_or_init(|| (now, Err(error)));
+    }
+
+    fn first_connection(&self) -> Option<(usize, Arc<Witness>)> {
+        let firsts = self
+            .origins
+            .iter()
+            .enumerate()
+            .filter_map(|(index, origin)| {
+                Some((index, lock(&origin.client).handshakes.first()?.clone()))
+            });
+        firsts.min_by_key(|(_, witness)| witness.started)
+    }
+
+    fn quic_losses(&self) -> u64 {
+        let lost = |connections: &[quinn::Connection]| {
+            connections
+                .iter()
+                .map(|connection| connection.stats().path.lost_packets)
+                .sum::<u64>()
+        };
+        self.origins
+            .iter()
+            .map(|origin| {
+                lost(&lock(&origin.client).quic) + lost(&lock(&origin.server).connections)
+            })
+            .sum()
+    }
+
+    fn check_negotiation(&self) -> Result<(), Error> {
+        let secure = self
+            .prepared
+            .origins()
+            .iter()
+            .zip(&self.origins)
+            .filter_map(|(setup, state)| Some((setup.ends()?, state)));
+        for (ends, state) in secure {
+            for (index, witness) in lock(&state.client).handshakes.iter().enumerate() {
+                // A browser's later connections resume if a ticket came in time, and may never be needed.
+                let is_extra = index > 0 && matches!(self.prepared.work, Work::Page(_));
+                match witness.negotiated() {
+                    Some(negotiated) => negotiated.check(
+                        ends.suite(),
+                        if is_extra {
+                            negotiated.resumed
+                        } else {
+                            state.resumes
+                        },
+                    )?,
+                    None if is_extra => {}
+                    None => return Err(Error::handshake("its messages could not be read back")),
+                }
+            }
+            check_validation(ends, &lock(&state.server).validations)?;
+        }
+        Ok(())
+    }
+}
+
+/// Body bytes over the time to last byte.
+pub fn bytes_per_second(bytes: f64, milliseconds: f64) -> Option<f64> {
+    (milliseconds > 0.0).then(|| (bytes * 1000.0 / milliseconds).round())
+}
+
+fn check_validation(ends: &Ends, seen: &[AddressValidation]) -> Result<(), Error> {
+    let asked = ends.suite().address_validation;
+    match seen
+        .iter()
+        .find(|seen| **seen != asked && ends.suite().server == ServerProgram::Builtin)
+    {
+        Some(other) => Err(Error::WrongNegotiation(format!(
+            "asked for address validation {asked:?}, but got {other:?}"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn validation_name(validation: Option<&AddressValidation>) -> &'static str {
+    match validation {
+        Some(AddressValidation::Retry) => "retry",
+        Some(AddressValidation::Token) => "token",
+        _ => "",
+    }
+}
+
+fn describe(sample: &mut Sample, suite: &Suite, negotiated: &Negotiated) {
+    sample.client_hello_bytes = Some(negotiated.client_hello_bytes);
+    sample.handshake_bytes_up = Some(negotiated.handshake_bytes.up);
+    sample.handshake_bytes_down = Some(negotiated.handshake_bytes.down);
+    sample.group = negotiated.group_name();
+    sample.group_code = Some(negotiated.group_code);
+    sample.signature = negotiated.signature_name(suite.signature);
+    sample.signature_code = negotiated.signature_code;
+    sample.resumed = negotiated.resumed;
+    sample.hello_retry = negotiated.hello_retry;
+    sample.protocol = format!("{:?}", negotiated.protocol).to_lowercase();
+    sample.early_data = negotiated.early_data;
+    sample.client_certificate = negotiated.client_signature_code.is_some();
+    sample.compressed = negotiated.compressed;
+    sample.certificates = negotiated.certificates as u32;
+}
+
+/// A number in [0, 1) that is the same for this origin in every suite's trial.
+fn draw(seed: u64, origin: usize) -> f64 {
+    let mut draws = ChaCha8Rng::seed_from_u64(seed);
+    // The link uses the lowest streams of the same seed.
+    draws.set_stream(u64::MAX - origin as u64);
+    draws.random()
+}

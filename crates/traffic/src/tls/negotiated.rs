@@ -1,0 +1,214 @@
+//! What a handshake really was.
+
+use pqlab_crypto::{KeyExchange, SignatureAlgorithm};
+use pqlab_results::HandshakeMessage;
+use pqlab_study::{Both, Direction, Protocol, Suite};
+
+use super::transcript::{
+    CERTIFICATE_VERIFY, CLIENT_HELLO, COMPRESSED_CERTIFICATE, ENCRYPTED_EXTENSIONS, Message,
+    Reader, SERVER_HELLO, Transcript,
+};
+use crate::Error;
+use crate::http::{alpn, protocol_of_alpn};
+
+const ALPN: u16 = 16;
+const PRE_SHARED_KEY: u16 = 41;
+const EARLY_DATA: u16 = 42;
+const KEY_SHARE: u16 = 51;
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Negotiated {
+    pub group_code: u16,
+    /// `None` when resumed.
+    pub signature_code: Option<u16>,
+    pub protocol: Protocol,
+    pub resumed: bool,
+    pub hello_retry: bool,
+    pub early_data: bool,
+    pub compressed: bool,
+    /// The scheme with which the client proved its certificate, if it sent one.
+    pub client_signature_code: Option<u16>,
+    pub certificates: usize,
+    pub client_hello_bytes: u64,
+    pub handshake_bytes: Both<u64>,
+    /// In the order sent.
+    pub messages: Vec<HandshakeMessage>,
+}
+
+impl Negotiated {
+    pub(super) fn read(transcript: &Transcript, certificates: usize) -> Option<Self> {
+        let Both { up, down } = &transcript.messages;
+        let mut server_hello = Reader::at_cipher_suite(last(down, SERVER_HELLO)?)?;
+        server_hello.take(2 + 1)?;
+        let hello_extensions = server_hello.vector(2)?;
+        let extensions = Reader(last(down, ENCRYPTED_EXTENSIONS)?).vector(2)?;
+        let alpn = extension(extensions, ALPN).and_then(|list| list.get(3..));
+        let resumed = extension(hello_extensions, PRE_SHARED_KEY).is_some();
+        let hello_retry = up
+            .iter()
+            .filter(|message| message.kind == CLIENT_HELLO)
+            .count()
+            > 1;
+        Some(Self {
+            group_code: Reader(extension(hello_extensions, KEY_SHARE)?).u16()?,
+            signature_code: signature_code(down),
+            protocol: protocol_of_alpn(alpn),
+            resumed,
+            hello_retry,
+            early_data: extension(extensions, EARLY_DATA).is_some(),
+            compressed: last(down, COMPRESSED_CERTIFICATE).is_some(),
+            client_signature_code: signature_code(up),
+            // A resumed session remembers the certificates of the first.
+            certificates: if resumed { 0 } else { certificates },
+            client_hello_bytes: up.first()?.bytes() + transcript.framing,
+            handshake_bytes: transcript.wire_bytes,
+            messages: in_order(&transcript.messages, hello_retry),
+        })
+    }
+
+    pub fn group_name(&self) -> String {
+        KeyExchange::from_code_point(self.group_code).map_or_else(
+            || format!("{:#06x}", self.group_code),
+            |group| group.to_string(),
+        )
+    }
+
+    /// RSA keys of every size share one scheme, so a match with `expected` takes its name.
+    pub fn signature_name(&self, expected: SignatureAlgorithm) -> String {
+        match self.signature_code {
+            None => String::new(),
+            Some(code) if code == expected.code_point() => expected.to_string(),
+            Some(code) => SignatureAlgorithm::from_code_point(code)
+                .map_or_else(|| format!("{code:#06x}"), |other| other.to_string()),
+        }
+    }
+
+    /// Fails unless this handshake is the one that `suite` describes, full or `resumed`.
+    pub fn check(&self, suite: &Suite, resumed: bool) -> Result<(), Error> {
+        let wrong = |what: &str, asked: String, got: String| {
+            Err(Error::WrongNegotiation(format!(
+                "asked for {what} {asked}, but got {got}"
+            )))
+        };
+        let protocol = suite.protocol.unwrap_or(Protocol::H1);
+        if self.group_code != suite.key_exchange.code_point() {
+            return wrong(
+                "the group",
+                suite.key_exchange.to_string(),
+                self.group_name(),
+            );
+        }
+        if self.protocol != protocol {
+            return wrong(
+                "the protocol",
+                alpn(protocol).into(),
+                alpn(self.protocol).into(),
+            );
+        }
+        let client_signature = suite
+            .client_certificate
+            .filter(|_| !resumed)
+            .map(|algorithm| algorithm.code_point());
+        let variants = [
+            ("resumption", resumed, self.resumed),
+            ("a HelloRetryRequest", suite.hello_retry, self.hello_retry),
+            ("early data", suite.early_data && resumed, self.early_data),
+            (
+                "a compressed chain",
+                suite.compress && !resumed,
+                self.compressed,
+            ),
+            (
+                "a client certificate",
+                client_signature.is_some(),
+                self.client_signature_code.is_some(),
+            ),
+        ];
+        for (variant, asked, happened) in variants {
+            if asked != happened {
+                let (asked, happened) = if asked {
+                    ("for", "none")
+                } else {
+                    ("to do without", "it")
+                };
+                return Err(Error::WrongNegotiation(format!(
+                    "asked {asked} {variant}, but got {happened}"
+                )));
+            }
+        }
+        if self.client_signature_code != client_signature {
+            return wrong(
+                "the client's scheme",
+                format!("{client_signature:04x?}"),
+                format!("{:04x?}", self.client_signature_code),
+            );
+        }
+        if !resumed && self.signature_code != Some(suite.signature.code_point()) {
+            return wrong(
+                "the signature",
+                suite.signature.to_string(),
+                self.signature_name(suite.signature),
+            );
+        }
+        if suite.no_intermediate && self.certificates > 1 {
+            return wrong(
+                "the leaf",
+                "alone".into(),
+                format!("{} certificates", self.certificates),
+            );
+        }
+        Ok(())
+    }
+}
+
+fn last(messages: &[Message], kind: u8) -> Option<&[u8]> {
+    messages
+        .iter()
+        .rfind(|message| message.kind == kind)
+        .map(|message| &message.body[..])
+}
+
+fn signature_code(messages: &[Message]) -> Option<u16> {
+    Reader(last(messages, CERTIFICATE_VERIFY)?).u16()
+}
+
+fn extension(list: &[u8], wanted: u16) -> Option<&[u8]> {
+    let mut reader = Reader(list);
+    loop {
+        let (kind, body) = (reader.u16()?, reader.vector(2)?);
+        if kind == wanted {
+            return Some(body);
+        }
+    }
+}
+
+/// The ends take turns: the hellos, the server's flight, and the client's answer.
+fn in_order(messages: &Both<Vec<Message>>, hello_retry: bool) -> Vec<HandshakeMessage> {
+    let mut unsent = Both::from_fn(|direction| {
+        messages[direction]
+            .iter()
+            .map(move |message| HandshakeMessage {
+                direction,
+                name: name(message.kind),
+                bytes: message.bytes(),
+            })
+    });
+    let mut ordered = Vec::new();
+    if hello_retry {
+        ordered.extend(unsent.up.next());
+        ordered.extend(unsent.down.next().map(|retry| HandshakeMessage {
+            name: "HelloRetryRequest".into(),
+            ..retry
+        }));
+    }
+    ordered.extend(unsent.up.next());
+    for direction in [Direction::Down, Direction::Up] {
+        ordered.extend(&mut unsent[direction]);
+    }
+    ordered
+}
+
+fn name(kind: u8) -> String {
+    format!("{:?}", rustls::HandshakeType::from(kind))
+}

@@ -1,0 +1,213 @@
+//! A page, loaded by a browser's rules for connections.
+//!
+//! An origin gets up to six HTTP/1.1 connections, or one of HTTP/2 or HTTP/3. A waiting request
+//! takes whichever connection is free first, which need not be the one that it caused.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Instant;
+
+use pqlab_study::{OriginId, Page, Protocol, RequestId, Start};
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+use super::{Issued, Visit};
+use crate::{Connection, Error, Fetch};
+
+const HTTP1_CONNECTIONS: usize = 6;
+
+pub(super) async fn load(
+    visit: &Arc<Visit>,
+    page: &Page,
+    without: Option<OriginId>,
+) -> Result<(), Error> {
+    let (events, mut happened) = unbounded_channel();
+    let pools = page.origins.iter().map(|_| Pool::default()).collect();
+    let mut browser = Browser {
+        visit,
+        page,
+        without,
+        events,
+        pools,
+    };
+    browser.release(Start::Navigation);
+    let mut unfinished = page.requests.len();
+    while unfinished > 0 {
+        match happened
+            .recv()
+            .await
+            .unwrap_or_else(|| Err(Error::transfer("the page stalled")))?
+        {
+            Event::Wanted(request) => browser.want(request),
+            Event::Opened(origin, connection) => {
+                browser.pools[origin.0].connecting -= 1;
+                browser.offer(
+                    origin,
+                    Idle {
+                        connection,
+                        used: false,
+                    },
+                );
+            }
+            Event::FirstByte(request) => browser.release(Start::FirstByteOf(request)),
+            Event::LastByte(request, freed) => {
+                unfinished -= 1;
+                if let Some(connection) = freed {
+                    browser.offer(
+                        page.requests[request.0].origin,
+                        Idle {
+                            connection,
+                            used: true,
+                        },
+                    );
+                }
+                browser.release(Start::LastByteOf(request));
+            }
+        }
+    }
+    visit.keep_open(
+        browser
+            .pools
+            .into_iter()
+            .flat_map(|pool| pool.idle)
+            .map(|idle| idle.connection)
+            .collect(),
+    );
+    Ok(())
+}
+
+enum Event {
+    Wanted(RequestId),
+    Opened(OriginId, Connection),
+    FirstByte(RequestId),
+    /// With the connection, if the request had it to itself.
+    LastByte(RequestId, Option<Connection>),
+}
+
+struct Browser<'a> {
+    visit: &'a Arc<Visit>,
+    page: &'a Page,
+    without: Option<OriginId>,
+    events: UnboundedSender<Result<Event, Error>>,
+    pools: Vec<Pool>,
+}
+
+#[derive(Default)]
+struct Pool {
+    waiting: VecDeque<(RequestId, Instant)>,
+    idle: Vec<Idle>,
+    connecting: usize,
+    opened: usize,
+}
+
+struct Idle {
+    connection: Connection,
+    used: bool,
+}
+
+impl Browser<'_> {
+    /// Issues, each after its pause, the requests that were waiting for `start`.
+    fn release(&self, start: Start) {
+        let now = self.visit.host.now();
+        for (index, request) in self
+            .page
+            .requests
+            .iter()
+            .enumerate()
+            .filter(|(_, request)| request.start == start)
+        {
+            let (host, due) = (self.visit.host.clone(), now + request.pause);
+            self.spawn(async move {
+                host.sleep_until(due).await;
+                Ok(Event::Wanted(RequestId(index)))
+            });
+        }
+    }
+
+    fn want(&mut self, request: RequestId) {
+        let origin = self.page.requests[request.0].origin;
+        if self.without == Some(origin) {
+            let _ = self.events.send(Ok(Event::FirstByte(request)));
+            let _ = self.events.send(Ok(Event::LastByte(request, None)));
+            return;
+        }
+        self.pools[origin.0]
+            .waiting
+            .push_back((request, self.visit.host.now()));
+        self.dispatch(origin);
+    }
+
+    fn offer(&mut self, origin: OriginId, idle: Idle) {
+        self.pools[origin.0].idle.push(idle);
+        self.dispatch(origin);
+    }
+
+    fn dispatch(&mut self, origin: OriginId) {
+        let protocol = self.visit.origins[origin.0].1.protocol();
+        while let Some((request, connection, is_shared)) = self.pools[origin.0].next_pairing() {
+            self.send(request, connection, is_shared, protocol);
+        }
+        let limit = if protocol == Protocol::H1 {
+            HTTP1_CONNECTIONS
+        } else {
+            1
+        };
+        let pool = &mut self.pools[origin.0];
+        if pool.waiting.len() > pool.connecting && pool.opened < limit {
+            pool.connecting += 1;
+            pool.opened += 1;
+            let visit = self.visit.clone();
+            self.spawn(async move { Ok(Event::Opened(origin, visit.open(origin.0).await?)) });
+        }
+    }
+
+    fn send(
+        &self,
+        issued: Issued,
+        mut connection: Connection,
+        is_shared: bool,
+        protocol: Protocol,
+    ) {
+        let request = &self.page.requests[issued.id.0];
+        let fetch = Fetch::with_totals(
+            protocol,
+            request.request_bytes,
+            request.response_bytes,
+            request.server_wait,
+        );
+        let (visit, events) = (self.visit.clone(), self.events.clone());
+        self.spawn(async move {
+            let first_byte = || drop(events.send(Ok(Event::FirstByte(issued.id))));
+            visit
+                .fetch(&mut connection, issued, fetch, first_byte)
+                .await?;
+            Ok(Event::LastByte(
+                issued.id,
+                (!is_shared).then_some(connection),
+            ))
+        });
+    }
+
+    fn spawn(&self, step: impl Future<Output = Result<Event, Error>> + Send + 'static) {
+        let events = self.events.clone();
+        self.visit.host.spawn(Box::pin(async move {
+            let _ = events.send(step.await);
+        }));
+    }
+}
+
+impl Pool {
+    /// The longest-waiting request, its connection, and whether others may use that meanwhile.
+    fn next_pairing(&mut self) -> Option<(Issued, Connection, bool)> {
+        let idle = self.idle.last_mut()?;
+        let (id, at) = self.waiting.pop_front()?;
+        let issued = Issued {
+            id,
+            at,
+            first_on_connection: !std::mem::replace(&mut idle.used, true),
+        };
+        match idle.connection.share() {
+            Some(shared) => Some((issued, shared, true)),
+            None => Some((issued, self.idle.pop()?.connection, false)),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The built-in ends, joined in memory and over loopback.
+
+mod loopback;
+mod rehearsals;
+
+use pqlab_study::Suite;
+
+fn suite(text: &str) -> Suite {
+    text.parse().unwrap()
+}
