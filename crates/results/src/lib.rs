@@ -8,6 +8,7 @@ mod sample;
 mod samples;
 mod saved;
 mod side_by_side;
+pub mod site;
 pub mod stats;
 mod summary;
 pub mod table;

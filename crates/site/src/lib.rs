@@ -1,1 +1,25 @@
 //! A URL, certificate chain or HAR file, read into a study.
+//!
+//! [`Site::read`] reads the files and probes the URL. Only the URL's host is ever contacted.
+
+mod chain;
+mod har;
+mod probe;
+mod site;
+
+pub use chain::{ChainError, RealChain};
+pub use har::{Har, HarError, PageChoice, Recording};
+pub use probe::{BadUrl, Probe, ProbeError, Roots, Target};
+pub use site::{Inputs, Site, SiteError};
+
+/// Other people's text, cut to `most` characters and without any that control a terminal.
+fn printable(text: &str, most: usize) -> String {
+    let visible = |character: char| {
+        if character.is_control() {
+            '\u{fffd}'
+        } else {
+            character
+        }
+    };
+    text.chars().take(most).map(visible).collect()
+}

@@ -1,0 +1,126 @@
+//! Single values, as the various exporters write them.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::num::NonZeroU64;
+use std::time::UNIX_EPOCH;
+
+use pqlab_study::Protocol;
+use serde_json::Value;
+use url::{Position, Url};
+
+/// No size in bytes or time in milliseconds is this large, and sums of them cannot overflow.
+const LARGEST_NUMBER: f64 = 1e12;
+
+/// Stands for a text that may be secret, and can only be compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Token(NonZeroU64);
+
+impl Token {
+    pub(super) fn of(value: impl Hash) -> Self {
+        let mut hasher = DefaultHasher::new();
+        value.hash(&mut hasher);
+        Self(NonZeroU64::MIN | hasher.finish())
+    }
+
+    pub(super) fn of_url(url: &Url) -> Self {
+        Self::of((
+            url.scheme(),
+            &url[Position::BeforeHost..Position::AfterQuery],
+        ))
+    }
+}
+
+/// Negative numbers mean "unknown", and WebPageTest writes numbers as strings.
+pub(super) fn number(value: &Value) -> Option<f64> {
+    let number = value
+        .as_f64()
+        .or_else(|| value.as_str()?.trim().parse().ok())?;
+    (0.0..LARGEST_NUMBER).contains(&number).then_some(number)
+}
+
+pub(super) fn size(value: &Value) -> Option<u64> {
+    number(value).map(|bytes| bytes as u64)
+}
+
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A string or a number that names something.
+pub(super) fn name(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) if !text.is_empty() => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
+}
+
+/// The names and values of a request's or response's headers.
+pub(super) fn headers(message: &Value) -> impl Iterator<Item = (&str, &str)> {
+    let list = message["headers"].as_array().into_iter().flatten();
+    list.map(|header| (text(&header["name"]), text(&header["value"])))
+}
+
+pub(super) fn header<'a>(message: &'a Value, wanted: &str) -> Option<&'a str> {
+    let mut found = headers(message).filter(|(name, _)| name.eq_ignore_ascii_case(wanted));
+    found.next().map(|(_, value)| value)
+}
+
+/// An ISO 8601 time, as milliseconds since 1970.
+pub(super) fn instant(value: &Value) -> Option<f64> {
+    let text = value.as_str().filter(|text| text.is_ascii())?.trim();
+    let zone_start = text.get(19..)?.find(['Z', 'z', '+', '-']);
+    let (local, zone) = text.split_at(zone_start.map_or(text.len(), |index| 19 + index));
+    let local = humantime::parse_rfc3339_weak(local).ok()?;
+    let minutes_east = match zone.split_at_checked(1) {
+        Some((sign @ ("+" | "-"), offset)) => {
+            let offset = offset.replace(':', "");
+            let (hours, minutes) = offset.split_at_checked(2)?;
+            let minutes = f64::from(hours.parse::<u8>().ok()?) * 60.0
+                + f64::from(minutes.parse::<u8>().unwrap_or(0));
+            if sign == "+" { minutes } else { -minutes }
+        }
+        _ => 0.0,
+    };
+    Some(local.duration_since(UNIX_EPOCH).ok()?.as_secs_f64() * 1000.0 - minutes_east * 60_000.0)
+}
+
+/// Reads `HTTP/1.1`, `1.1`, `h2`, `http/2.0`, `2 2`, `h3-29`, `http/2+quic/46` and the like.
+pub(super) fn protocol(value: &Value) -> Option<Protocol> {
+    let version = name(value)?.to_ascii_lowercase();
+    if version.contains("quic") {
+        return Some(Protocol::H3);
+    }
+    if version.contains("spdy") {
+        return Some(Protocol::H2);
+    }
+    match version.chars().find(char::is_ascii_digit)? {
+        '1' => Some(Protocol::H1),
+        '2' => Some(Protocol::H2),
+        '3' => Some(Protocol::H3),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn zones_name_the_same_instant() {
+        let utc = instant(&"2023-03-29T23:58:59.303Z".into()).unwrap();
+        assert!((utc - 1_680_134_339_303.0).abs() < 0.01);
+        for other in [
+            "2023-03-29T16:58:59.303-07:00",
+            "2023-03-30T05:28:59.3030000+0530",
+            "2023-03-30T01:58:59.303+02",
+            "2023-03-29 23:58:59.303",
+        ] {
+            assert!(
+                (instant(&other.into()).unwrap() - utc).abs() < 0.01,
+                "{other}"
+            );
+        }
+        assert_eq!(instant(&"yesterday at about noon".into()), None);
+    }
+}

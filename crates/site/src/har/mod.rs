@@ -1,0 +1,213 @@
+//! A browser's HAR export, read in one pass and bounded memory.
+//!
+//! Of an entry's text only the origin is kept, so no path, query, cookie or body can reach an
+//! output. Nothing here opens a connection.
+
+mod entry;
+mod fields;
+mod json;
+mod order;
+mod page;
+mod text;
+
+use std::collections::HashMap;
+use std::io::{self, Read};
+
+use pqlab_results::site::{HarPage, Skip};
+use serde_json::Value;
+use serde_json::error::Category;
+use url::Url;
+
+use self::entry::Entry;
+pub(crate) use self::entry::USUAL_HEADER_BYTES;
+use self::fields::Token;
+use self::json::Part;
+pub use self::page::{PageChoice, Recording};
+use crate::printable;
+
+const MOST_ENTRIES: u32 = 300_000;
+const MOST_PAGES: usize = 10_000;
+const MOST_ORIGINS: usize = 20_000;
+const LONGEST_HOST: usize = 253;
+
+/// The requests of a HAR file, by page.
+#[derive(Debug, Default)]
+pub struct Har {
+    creator: String,
+    entries: u32,
+    pages: Vec<PageLog>,
+    page_places: HashMap<Option<Token>, usize>,
+    origins: Vec<Url>,
+    origin_places: HashMap<url::Origin, u32>,
+}
+
+#[derive(Debug, Default)]
+struct PageLog {
+    /// Its id, if that is plain enough to show.
+    id: Option<String>,
+    token: Option<Token>,
+    started: Option<f64>,
+    on_load_ms: Option<f64>,
+    entries: Vec<Entry>,
+    /// Entries that are no request over HTTP or HTTPS.
+    others: Vec<Skip>,
+}
+
+/// Why a HAR file cannot be used. No message quotes the file.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum HarError {
+    #[error("{0}")]
+    Read(#[from] io::Error),
+    #[error("it is not valid JSON at line {0}; export it again from the browser's network panel")]
+    Syntax(usize),
+    #[error("it ends too early, at line {0}; export or copy it again")]
+    Truncated(usize),
+    #[error(
+        "it has no `log.entries`, so it is not a HAR file; use the network panel's \"Export HAR\""
+    )]
+    NotHar,
+    #[error("it has no entries; open the network panel, reload the page, and then export")]
+    Empty,
+    #[error("it has over {0} {1}; clear the network panel and record one page load")]
+    TooMany(usize, &'static str),
+    #[error("it has no such page; --page takes an id, or a number from 1 to {0}")]
+    NoSuchPage(usize),
+}
+
+impl Har {
+    /// Reads UTF-8 or UTF-16, gzipped or not.
+    pub fn read(source: impl Read) -> Result<Self, HarError> {
+        let mut har = Self::default();
+        let mut refusal = None;
+        let outcome = json::read(text::json(source)?, &mut |part, value| {
+            refusal = har.add(part, &value).err();
+            refusal.is_none()
+        });
+        let has_entries = outcome.map_err(|error| {
+            refusal.unwrap_or_else(|| match error.classify() {
+                Category::Io => HarError::Read(error.into()),
+                Category::Eof => HarError::Truncated(error.line()),
+                Category::Syntax | Category::Data => HarError::Syntax(error.line()),
+            })
+        })?;
+        har.pages.retain(|page| page.requests() > 0);
+        // Entries of no page, such as a service worker's, must not pass for the first page.
+        har.pages.sort_by_key(|page| page.token.is_none());
+        match (has_entries, har.entries) {
+            (false, _) => Err(HarError::NotHar),
+            (true, 0) => Err(HarError::Empty),
+            (true, _) => Ok(har),
+        }
+    }
+
+    fn add(&mut self, part: Part, value: &Value) -> Result<(), HarError> {
+        match part {
+            Part::Creator => {
+                let words = ["name", "version"].map(|key| fields::name(&value[key]));
+                let words: Vec<_> = words.into_iter().flatten().collect();
+                self.creator = printable(&words.join(" "), 60);
+            }
+            Part::Page => {
+                let page = self.page_named(&value["id"])?;
+                page.started = fields::instant(&value["startedDateTime"]);
+                page.on_load_ms =
+                    fields::number(&value["pageTimings"]["onLoad"]).filter(|&ms| ms > 0.0);
+            }
+            Part::Entry => self.add_entry(value)?,
+        }
+        Ok(())
+    }
+
+    fn add_entry(&mut self, value: &Value) -> Result<(), HarError> {
+        self.entries += 1;
+        if self.entries > MOST_ENTRIES {
+            return Err(HarError::TooMany(MOST_ENTRIES as usize, "entries"));
+        }
+        let skip = match Url::parse(fields::text(&value["request"]["url"])) {
+            Ok(url) if url.host_str().is_some_and(|host| host.len() > LONGEST_HOST) => {
+                Skip::Unreadable
+            }
+            Ok(url) if matches!(url.scheme(), "http" | "https") => {
+                let entry = Entry::new(self.entries, self.origin_of(&url)?, &url, value);
+                self.page_named(&value["pageref"])?.entries.push(entry);
+                return Ok(());
+            }
+            Ok(url) if matches!(url.scheme(), "ws" | "wss") => Skip::HeldOpen,
+            Ok(_) => Skip::NotNetwork,
+            Err(_) => Skip::Unreadable,
+        };
+        self.page_named(&value["pageref"])?.others.push(skip);
+        Ok(())
+    }
+
+    fn page_named(&mut self, id: &Value) -> Result<&mut PageLog, HarError> {
+        let id = fields::name(id);
+        let token = id.as_ref().map(Token::of);
+        let place = *self.page_places.entry(token).or_insert(self.pages.len());
+        if place == MOST_PAGES {
+            return Err(HarError::TooMany(MOST_PAGES, "pages"));
+        }
+        if place == self.pages.len() {
+            // Some tools use the page's URL as its id.
+            let plain = |id: &String| {
+                id.len() <= 24
+                    && id
+                        .bytes()
+                        .all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b))
+            };
+            self.pages.push(PageLog {
+                id: id.filter(plain),
+                token,
+                ..PageLog::default()
+            });
+        }
+        Ok(&mut self.pages[place])
+    }
+
+    fn origin_of(&mut self, url: &Url) -> Result<u32, HarError> {
+        let origin = url.origin();
+        if let Some(&place) = self.origin_places.get(&origin) {
+            return Ok(place);
+        }
+        if self.origins.len() == MOST_ORIGINS {
+            return Err(HarError::TooMany(MOST_ORIGINS, "origins"));
+        }
+        let place = self.origins.len() as u32;
+        let bare = Url::parse(&origin.ascii_serialization());
+        self.origins.push(bare.expect("an HTTP origin is a URL"));
+        self.origin_places.insert(origin, place);
+        Ok(place)
+    }
+
+    fn origin(&self, entry: &Entry) -> &Url {
+        &self.origins[entry.origin as usize]
+    }
+
+    fn describe_page(&self, place: usize) -> HarPage {
+        let page = &self.pages[place];
+        let first = page.entries.first().map(|entry| self.origin(entry));
+        HarPage {
+            number: place + 1,
+            id: page.id.clone(),
+            origin: first.map(|url| url.origin().ascii_serialization()),
+            requests: page.requests(),
+            transferred_bytes: page.transferred_bytes(),
+        }
+    }
+}
+
+impl PageLog {
+    fn requests(&self) -> usize {
+        self.entries.len() + self.others.len()
+    }
+
+    fn transferred_bytes(&self) -> u64 {
+        let crossed = |entry: &&Entry| !matches!(entry.skip, Some(Skip::Cached | Skip::Tunnel));
+        self.entries
+            .iter()
+            .filter(crossed)
+            .map(|entry| entry.sizes.transferred)
+            .sum()
+    }
+}

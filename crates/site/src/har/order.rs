@@ -1,0 +1,152 @@
+//! Separates what a recording owes to its network from what it owes to the browser and the
+//! servers, since only those two are replayed.
+
+use std::time::Duration;
+
+use pqlab_study::{Protocol, RequestId, Start};
+
+use super::entry::{Entry, Kind};
+
+/// A browser that takes longer than this (the web's "long task") may be waiting for something else.
+const PROMPT_MS: f64 = 50.0;
+
+/// An entry on its page's clock, in milliseconds.
+#[derive(Clone, Copy)]
+pub(super) struct Timed<'a> {
+    pub entry: &'a Entry,
+    pub issued: f64,
+    pub first_byte: f64,
+    pub last_byte: f64,
+    /// One round trip, if it opened a connection.
+    round_trip: Option<f64>,
+}
+
+impl<'a> Timed<'a> {
+    /// The format counts TLS within `connect`, but Firefox writes it `tls_apart`.
+    pub(super) fn new(entry: &'a Entry, issued: f64, tls_apart: bool) -> Self {
+        let times = entry.times;
+        let (transport, setup) = match tls_apart || times.tls > times.connect {
+            true => (times.connect, times.connect + times.tls),
+            false => (times.connect - times.tls, times.connect),
+        };
+        let round_trip = if entry.protocol == Some(Protocol::H3) {
+            setup
+        } else {
+            transport
+        };
+        let first_byte = issued + f64::from(times.overhead + setup + times.wait);
+        Self {
+            entry,
+            issued,
+            first_byte,
+            last_byte: first_byte + f64::from(times.receive),
+            round_trip: (round_trip > 0.0).then_some(round_trip.into()),
+        }
+    }
+
+    fn wait(&self) -> f64 {
+        self.entry.times.wait.into()
+    }
+}
+
+/// What a request waited for, and the browser's own time after that.
+pub(super) struct Order {
+    pub start: Start,
+    pub pause: Duration,
+    /// The file does not say, so the times decided.
+    pub guessed: bool,
+}
+
+/// `earlier` are the requests issued before `request`, in order.
+pub(super) fn order(request: &Timed, earlier: &[Timed]) -> Order {
+    let entry = request.entry;
+    let latest = |wanted: &dyn Fn(&Timed) -> bool| earlier.iter().rposition(wanted);
+    let after = |place: usize, whole: bool, guessed| {
+        let (start, time) = match whole {
+            true => (
+                Start::LastByteOf(RequestId(place)),
+                earlier[place].last_byte,
+            ),
+            false => (
+                Start::FirstByteOf(RequestId(place)),
+                earlier[place].first_byte,
+            ),
+        };
+        let pause = duration(request.issued - time);
+        Order {
+            start,
+            pause,
+            guessed,
+        }
+    };
+    if let Some(redirect) = latest(&|other| other.entry.redirects_to == Some(entry.url)) {
+        return after(redirect, true, false);
+    }
+
+    let answered = |other: &Timed| other.first_byte <= request.issued;
+    let named = entry
+        .cause
+        .and_then(|cause| latest(&|other| other.entry.url == cause.url));
+    let document = || {
+        earlier
+            .iter()
+            .position(|it| it.entry.kind == Kind::Document && answered(it))
+    };
+    let Some(cause) = named.or_else(document).or_else(|| latest(&answered)) else {
+        let pause = duration(
+            earlier
+                .first()
+                .map_or(0.0, |first| request.issued - first.issued),
+        );
+        return Order {
+            start: Start::Navigation,
+            pause,
+            guessed: !earlier.is_empty(),
+        };
+    };
+    let gap = request.issued - earlier[cause].last_byte;
+    // Only a document is acted on while it is still arriving.
+    let in_document = earlier[cause].entry.kind == Kind::Document;
+    // A browser scans ahead for what a document names, but fetches a font only when text needs it.
+    let scanned =
+        in_document && entry.kind != Kind::Font && entry.cause.is_some_and(|it| it.parsed);
+    if gap > PROMPT_MS && !scanned {
+        let arrived_meanwhile = |place: &usize| {
+            let other = &earlier[*place];
+            other.entry.kind.leads_to_requests()
+                && other.last_byte > earlier[cause].last_byte
+                && other.last_byte <= request.issued
+        };
+        let last = (0..earlier.len())
+            .filter(arrived_meanwhile)
+            .max_by(|a, b| earlier[*a].last_byte.total_cmp(&earlier[*b].last_byte));
+        if let Some(last) = last {
+            return after(last, true, true);
+        }
+    }
+    after(cause, gap >= 0.0 || !in_document, named.is_none())
+}
+
+/// How long the server thought: the recorded wait less the origin's round trip. `None` for a file
+/// that came right behind another download, whose wait was the network's queue for all we know.
+pub(super) fn server_wait(request: &Timed, all: &[Timed]) -> Option<Duration> {
+    let same_origin = || {
+        all.iter()
+            .filter(|other| other.entry.origin == request.entry.origin)
+    };
+    // No wait is shorter than a round trip, which settles it for an origin with no new connection.
+    let waits = same_origin().map(Timed::wait).filter(|&wait| wait > 0.0);
+    let round_trips = same_origin().filter_map(|other| other.round_trip);
+    let round_trip = round_trips.chain(waits).reduce(f64::min).unwrap_or(0.0);
+    let excess = request.wait() - round_trip;
+    let busy_since = request.first_byte - round_trip.min(excess);
+    let was_arriving =
+        |other: &Timed| other.first_byte < request.first_byte && other.last_byte > busy_since;
+    let queued = request.entry.kind.is_static() && all.iter().any(was_arriving);
+    (!queued || excess <= 0.0).then(|| duration(excess))
+}
+
+/// In whole microseconds, and never negative.
+fn duration(ms: f64) -> Duration {
+    Duration::from_micros((ms * 1000.0).round() as u64)
+}

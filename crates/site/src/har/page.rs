@@ -1,0 +1,291 @@
+//! One page of a HAR file: its figures, and the page that the lab replays.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use pqlab_results::site::{Guess, PageFacts, PageSource, Skip};
+use pqlab_study::{Origin, OriginId, Page, Protocol, Request};
+use url::{Host, Url};
+
+use super::entry::{Entry, Kind};
+use super::fields::Token;
+use super::order::{self, Timed};
+use super::{Har, HarError, PageLog};
+
+pub(crate) const MOST_REPLAYED: usize = 2000;
+const MOST_PAGES_LISTED: usize = 50;
+/// After the load event, the page is done once the network has been quiet for this long.
+const QUIET_AFTER_LOAD_MS: f64 = 500.0;
+/// The same without a load event, as in a proxy's recording.
+const QUIET_MS: f64 = 2000.0;
+/// A response that the load event did not wait for and that takes this long is a poll or a stream.
+const HELD_OPEN_MS: f64 = 10_000.0;
+/// A compressed request that repeats its connection's headers: frame header, indexes and priority.
+const REPEATED_HEADER_BYTES: u64 = 40;
+
+/// Which page to take, and whose it is.
+#[derive(Clone, Debug, Default)]
+pub struct PageChoice {
+    /// An id, or a number from 1. By default, the first page on `host`, or else the first.
+    pub page: Option<String>,
+    /// The site's host. By default, that of the page's document.
+    pub host: Option<String>,
+    /// More domains that are the site's own, with their subdomains.
+    pub own_domains: Vec<String>,
+}
+
+/// One page of a HAR file.
+#[derive(Clone, Debug)]
+pub struct Recording {
+    pub facts: PageFacts,
+    /// It has no requests if none crossed the network, or if there are too many to replay.
+    pub page: Page,
+}
+
+impl Har {
+    pub fn page(&self, choice: &PageChoice) -> Result<Recording, HarError> {
+        let place = self.choose(choice)?;
+        let log = &self.pages[place];
+        let https = log
+            .entries
+            .iter()
+            .filter(|entry| self.origin(entry).scheme() == "https");
+        let listed = self.pages.len().min(MOST_PAGES_LISTED);
+        let mut facts = PageFacts {
+            source: PageSource::Har,
+            creator: self.creator.clone(),
+            number: place + 1,
+            page_count: self.pages.len(),
+            pages: (0..listed).map(|place| self.describe_page(place)).collect(),
+            requests: log.requests(),
+            https_origins: https
+                .map(|entry| entry.origin)
+                .collect::<BTreeSet<_>>()
+                .len(),
+            transferred_bytes: log.transferred_bytes(),
+            recorded_load_ms: log.on_load_ms,
+            ..PageFacts::default()
+        };
+        for &skip in &log.others {
+            count(&mut facts.skipped, skip);
+        }
+        let timed = self.timeline(log, &mut facts);
+        facts.replayed = timed.len();
+        let replayed = if timed.len() > MOST_REPLAYED {
+            &[]
+        } else {
+            &timed[..]
+        };
+        let page = self.replay(replayed, choice, &mut facts);
+        facts.set_origins(&page);
+        Ok(Recording { facts, page })
+    }
+
+    fn choose(&self, choice: &PageChoice) -> Result<usize, HarError> {
+        let count = self.pages.len();
+        if let Some(wanted) = &choice.page {
+            let by_id = self
+                .pages
+                .iter()
+                .position(|page| page.token == Some(Token::of(wanted)));
+            let by_number = || wanted.parse::<usize>().ok()?.checked_sub(1);
+            let place = by_id.or_else(by_number).filter(|&place| place < count);
+            return place.ok_or(HarError::NoSuchPage(count));
+        }
+        let on_host = |page: &PageLog| {
+            let document = document(page.entries.iter());
+            document.is_some_and(|entry| self.origin(entry).host_str() == choice.host.as_deref())
+        };
+        let fetched = |page: &PageLog| page.entries.iter().any(|entry| entry.skip.is_none());
+        let first = |wanted: &dyn Fn(&PageLog) -> bool| self.pages.iter().position(wanted);
+        Ok(first(&on_host).or_else(|| first(&fetched)).unwrap_or(0))
+    }
+
+    /// The entries that are part of loading the page, in the order of issue.
+    fn timeline<'a>(&self, log: &'a PageLog, facts: &mut PageFacts) -> Vec<Timed<'a>> {
+        let starts = log.entries.iter().filter_map(|entry| entry.times.started);
+        let zero = log.started.or(starts.reduce(f64::min)).unwrap_or(0.0);
+        let tls_apart = self.creator.starts_with("Firefox");
+        let mut timed: Vec<Timed> = Vec::new();
+        for entry in &log.entries {
+            if let Some(skip) = entry.skip {
+                count(&mut facts.skipped, skip);
+                continue;
+            }
+            let in_page = entry.times.started_in_page.map(f64::from);
+            let issued = in_page.or(entry.times.started.map(|started| started - zero));
+            let issued = issued.unwrap_or_else(|| {
+                count(&mut facts.guessed, Guess::StartTime);
+                timed.first().map_or(0.0, |first| first.last_byte)
+            });
+            timed.push(Timed::new(entry, issued, tls_apart));
+        }
+        timed.sort_by(|a, b| a.issued.total_cmp(&b.issued));
+
+        let mut busy_until: Option<f64> = None;
+        timed.retain(|request| {
+            let after_load = |time| log.on_load_ms.is_none_or(|load| time > load);
+            let quiet = log.on_load_ms.map_or(QUIET_MS, |_| QUIET_AFTER_LOAD_MS);
+            let skip = match busy_until {
+                Some(time) if after_load(request.issued) && request.issued > time + quiet => {
+                    Skip::AfterLoad
+                }
+                Some(_)
+                    if after_load(request.last_byte)
+                        && request.last_byte - request.issued > HELD_OPEN_MS
+                        && matches!(request.entry.kind, Kind::Data | Kind::Media | Kind::Other) =>
+                {
+                    Skip::HeldOpen
+                }
+                _ => {
+                    let so_far = busy_until.or(log.on_load_ms).unwrap_or(f64::MIN);
+                    busy_until = Some(so_far.max(request.last_byte));
+                    return true;
+                }
+            };
+            count(&mut facts.skipped, skip);
+            false
+        });
+        timed
+    }
+
+    fn replay(&self, timed: &[Timed], choice: &PageChoice, facts: &mut PageFacts) -> Page {
+        let document = document(timed.iter().map(|request| request.entry));
+        facts.host = document
+            .and_then(|entry| self.origin(entry).host_str())
+            .map(str::to_owned);
+        let site = document.map(|entry| registrable_domain(self.origin(entry)));
+        let is_own = |url: &Url| {
+            let host = url.host_str().unwrap_or_default();
+            let within = |domain: &String| host == domain || host.ends_with(&format!(".{domain}"));
+            Some(registrable_domain(url)) == site
+                || choice.host.as_deref() == Some(host)
+                || choice.own_domains.iter().any(within)
+        };
+        let mut page = Page {
+            origins: Vec::new(),
+            requests: Vec::new(),
+            chain: Vec::new(),
+        };
+        let mut places: HashMap<u32, OriginId> = HashMap::new();
+        for (place, request) in timed.iter().enumerate() {
+            let entry = request.entry;
+            let is_first = !places.contains_key(&entry.origin);
+            if is_first {
+                let origin = match shared_connection(entry, &timed[..place]) {
+                    Some(other) => {
+                        count(&mut facts.guessed, Guess::SharedConnection);
+                        places[&other.origin]
+                    }
+                    None => {
+                        let third_party = !is_own(self.origin(entry));
+                        page.origins
+                            .push(self.new_origin(entry, third_party, timed, facts));
+                        OriginId(page.origins.len() - 1)
+                    }
+                };
+                places.insert(entry.origin, origin);
+            }
+            let origin = places[&entry.origin];
+            let order = order::order(request, &timed[..place]);
+            let server_wait = order::server_wait(request, timed);
+            let guesses = [
+                (entry.sizes.guessed, Guess::Size),
+                (entry.sizes.probably_cached, Guess::ProbablyCached),
+                (entry.sizes.not_modified, Guess::NotModified),
+                (order.guessed, Guess::Order),
+                (server_wait.is_none(), Guess::ServerWait),
+            ];
+            for (_, guess) in guesses.into_iter().filter(|(made, _)| *made) {
+                count(&mut facts.guessed, guess);
+            }
+            if entry.sizes.probably_cached {
+                facts.probably_cached_bytes += entry.sizes.transferred;
+            }
+            page.requests.push(Request {
+                label: format!("#{} {}", entry.number, entry.kind.name()),
+                origin,
+                request_bytes: request_bytes(entry, page.origins[origin.0].protocol, is_first),
+                response_bytes: entry.sizes.response,
+                server_wait: server_wait.unwrap_or_default(),
+                start: order.start,
+                pause: order.pause,
+            });
+        }
+        page
+    }
+
+    fn new_origin(
+        &self,
+        first: &Entry,
+        third_party: bool,
+        all: &[Timed],
+        facts: &mut PageFacts,
+    ) -> Origin {
+        let url = self.origin(first);
+        let tls = url.scheme() == "https";
+        // A visitor's first connection pays for the handshake, whatever later ones upgrade to.
+        let mut its = all
+            .iter()
+            .filter(|request| request.entry.origin == first.origin);
+        let protocol = match its.find_map(|request| request.entry.protocol) {
+            _ if !tls => Protocol::H1,
+            Some(protocol) => protocol,
+            None => {
+                count(&mut facts.guessed, Guess::Protocol);
+                Protocol::H2
+            }
+        };
+        let name = url.origin().ascii_serialization();
+        let name = name.strip_prefix("https://").unwrap_or(&name).to_owned();
+        Origin {
+            name,
+            tls,
+            protocol,
+            third_party,
+        }
+    }
+}
+
+fn count<K: Ord>(counts: &mut BTreeMap<K, usize>, key: K) {
+    *counts.entry(key).or_default() += 1;
+}
+
+/// The page's own document: the first, after any redirects.
+fn document<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) -> Option<&'a Entry> {
+    let first = |wanted: fn(&&Entry) -> bool| entries.clone().find(wanted);
+    first(|entry| entry.kind == Kind::Document)
+        .or_else(|| first(|entry| entry.kind != Kind::Redirect))
+        .or_else(|| first(|_| true))
+}
+
+/// `example.co.uk` for `www.example.co.uk`; an address or a bare name stands for itself.
+fn registrable_domain(url: &Url) -> &str {
+    match url.host() {
+        Some(Host::Domain(host)) => psl::domain_str(host.trim_end_matches('.')).unwrap_or(host),
+        _ => url.host_str().unwrap_or_default(),
+    }
+}
+
+/// The request to another origin whose connection the browser used again for this one.
+fn shared_connection<'a>(entry: &Entry, earlier: &[Timed<'a>]) -> Option<&'a Entry> {
+    let multiplexed = matches!(entry.protocol, Some(Protocol::H2 | Protocol::H3));
+    let connection = entry
+        .connection
+        .filter(|_| multiplexed && entry.times.connect == 0.0)?;
+    let mut others = earlier.iter().map(|request| request.entry);
+    others.find(|other| other.connection == Some(connection))
+}
+
+fn request_bytes(entry: &Entry, protocol: Protocol, is_first: bool) -> u64 {
+    let sizes = entry.sizes;
+    // The Huffman code of HPACK and QPACK spends about six bits on a character.
+    let coded = |bytes: u32| u64::from(bytes) * 6 / 8;
+    let headers = match (protocol, is_first) {
+        (Protocol::H1, _) => sizes.request_headers.into(),
+        (_, true) => coded(sizes.request_headers),
+        (_, false) => coded(sizes.request_path) + REPEATED_HEADER_BYTES,
+    };
+    sizes
+        .request
+        .map_or(headers + sizes.request_body, u64::from)
+}

@@ -1,0 +1,63 @@
+//! Whether a browser would trust the chain that a server sent.
+
+use std::time::SystemTime;
+
+use pqlab_results::site::Trust;
+use rustls::pki_types::{CertificateDer, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError as Fault, Error};
+
+use super::Target;
+
+/// The certificates that are trusted.
+#[derive(Clone, Debug)]
+pub struct Roots(Vec<CertificateDer<'static>>);
+
+impl Roots {
+    /// This machine's, of which there may be none.
+    pub fn system() -> Self {
+        Self(rustls_native_certs::load_native_certs().certs)
+    }
+
+    /// Only those of a PEM or DER file.
+    pub fn read(file: &[u8]) -> Result<Self, pqlab_crypto::Error> {
+        pqlab_crypto::read_certificates(file).map(Self)
+    }
+
+    pub(super) fn judge(&self, sent: &[CertificateDer<'static>], target: &Target) -> Trust {
+        let Some((leaf, others)) = sent.split_first() else {
+            return Trust::Invalid;
+        };
+        let (Ok(info), Ok(parsed)) = (
+            pqlab_crypto::describe(leaf),
+            ParsedCertificate::try_from(leaf),
+        ) else {
+            return Trust::Invalid;
+        };
+        let name = target.server_name();
+        if info.not_after < SystemTime::now() {
+            return Trust::Expired;
+        } else if info.not_before > SystemTime::now() {
+            return Trust::NotYetValid;
+        } else if rustls::client::verify_server_name(&parsed, &name).is_err() {
+            return Trust::WrongName;
+        } else if self.0.contains(leaf) {
+            // Path building refuses a self-signed leaf that calls itself a CA, as most do.
+            return Trust::Trusted;
+        }
+        let Ok(verifier) = pqlab_crypto::verifier_for_roots(&self.0) else {
+            return Trust::UnknownIssuer;
+        };
+        match verifier.verify_server_cert(leaf, others, &name, &[], UnixTime::now()) {
+            Ok(_) => Trust::Trusted,
+            Err(_) if info.self_issued => Trust::UnknownIssuer,
+            Err(Error::InvalidCertificate(fault)) => match fault {
+                Fault::UnknownIssuer => Trust::UnknownIssuer,
+                Fault::Expired | Fault::ExpiredContext { .. } => Trust::Expired,
+                Fault::NotValidYet | Fault::NotValidYetContext { .. } => Trust::NotYetValid,
+                _ => Trust::Invalid,
+            },
+            Err(_) => Trust::Invalid,
+        }
+    }
+}

@@ -1,0 +1,16 @@
+mod chains;
+mod har;
+mod har_files;
+mod nginx;
+mod order;
+mod probe;
+mod recorded;
+mod server;
+
+use std::path::PathBuf;
+
+/// A file of the public test data, which lies beside the repository.
+fn shared(path: &str) -> Vec<u8> {
+    let data = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
+    std::fs::read(data.join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+}

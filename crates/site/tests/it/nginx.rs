@@ -1,0 +1,181 @@
+//! The probe against nginx with OpenSSL.
+
+use std::fs;
+use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
+
+use pqlab_crypto::{KeyExchange, SignatureAlgorithm};
+use pqlab_results::site::{BrowserTrouble, Findings, Trust};
+use pqlab_site::{Inputs, Site};
+use tempfile::TempDir;
+
+use crate::server::chain;
+
+const DOCUMENT_BYTES: u64 = 20_000;
+
+pub(crate) struct Nginx {
+    process: Child,
+    pub(crate) inputs: Inputs,
+    _folder: TempDir,
+}
+
+impl Nginx {
+    pub(crate) fn start(algorithm: SignatureAlgorithm, settings: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        let issued = chain(algorithm);
+        let address = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap();
+        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
+        let temporary = temporary
+            .map(|kind| format!("{kind}_temp_path {kind};"))
+            .concat();
+        let configuration = format!(
+            "daemon off; master_process off; pid nginx.pid; events {{}}
+            error_log stderr emerg; user root root;
+            http {{ access_log off; {temporary}
+                server {{ listen {address} ssl; root .;
+                    ssl_certificate chain.pem; ssl_certificate_key key.pem;\n{settings}\n}} }}"
+        );
+        for (name, contents) in [
+            ("nginx.conf", configuration),
+            ("chain.pem", issued.chain_pem()),
+            ("key.pem", issued.key_pem()),
+            ("root.pem", issued.root_pem()),
+            ("index.html", "a".repeat(DOCUMENT_BYTES as usize)),
+        ] {
+            fs::write(folder.path().join(name), contents).unwrap();
+        }
+        let peers = PathBuf::from(std::env::var_os("PQLAB_PEERS").expect("PQLAB_PEERS is set"));
+        let process = Command::new(peers.join("sbin/nginx"))
+            .args(["-e", "stderr", "-c", "nginx.conf", "-p"])
+            .arg(folder.path())
+            .stdin(Stdio::null())
+            .spawn()
+            .unwrap();
+        let inputs = Inputs {
+            url: Some(address.to_string().parse().unwrap()),
+            ca: Some(folder.path().join("root.pem")),
+            ..Inputs::default()
+        };
+        let mut nginx = Self {
+            process,
+            inputs,
+            _folder: folder,
+        };
+        while TcpStream::connect(address).is_err() {
+            assert!(
+                nginx.process.try_wait().unwrap().is_none(),
+                "nginx did not start"
+            );
+            sleep(Duration::from_millis(20));
+        }
+        nginx
+    }
+
+    pub(crate) fn findings(&self) -> Findings {
+        Site::read(&self.inputs).unwrap().findings().clone()
+    }
+}
+
+impl Drop for Nginx {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn with_ecdsa(settings: &str) -> Findings {
+    Nginx::start(SignatureAlgorithm::ECDSA_P256, settings).findings()
+}
+
+#[test]
+#[ignore = "needs nginx in $PQLAB_PEERS"]
+fn classical() {
+    let found = with_ecdsa("ssl_ecdh_curve X25519:prime256v1; ssl_session_tickets off;");
+    let tls = found.tls.unwrap();
+    assert_eq!(
+        (&*tls.version, tls.group, tls.trust),
+        ("1.3", KeyExchange::X25519, Trust::Trusted)
+    );
+    assert!(tls.post_quantum_groups.is_empty() && tls.unanswered_groups.is_empty());
+    assert!(!tls.safe_from_later_decryption && !tls.hello_retry);
+    assert_eq!((tls.resumption, tls.browser_trouble), (Some(false), None));
+    assert_eq!(tls.http_versions, ["http/1.1"]);
+    assert_eq!(tls.certificate_compression, None);
+    assert!(
+        (DOCUMENT_BYTES..DOCUMENT_BYTES + 400).contains(&found.page.unwrap().transferred_bytes)
+    );
+    assert_eq!(
+        found.chain.map(|chain| (chain.certificates, chain.scts)),
+        Some((2, 2))
+    );
+}
+
+#[test]
+#[ignore = "needs nginx in $PQLAB_PEERS"]
+fn hybrid() {
+    let settings = "ssl_ecdh_curve X25519MLKEM768:SecP384r1MLKEM1024:X25519; http2 on;";
+    let tls = with_ecdsa(settings).tls.unwrap();
+    assert_eq!(tls.group, KeyExchange::X25519_MLKEM768);
+    assert_eq!(
+        tls.post_quantum_groups,
+        [tls.group, KeyExchange::SECP384R1_MLKEM1024]
+    );
+    assert!(tls.safe_from_later_decryption && !tls.hello_retry);
+    assert_eq!((tls.cnsa_2, tls.resumption), (Some(false), Some(true)));
+    assert_eq!(tls.http_versions, ["http/1.1", "h2"]);
+}
+
+#[test]
+#[ignore = "needs nginx in $PQLAB_PEERS"]
+fn ml_dsa() {
+    let settings = "ssl_ecdh_curve X25519MLKEM768:MLKEM1024;";
+    for (algorithm, cnsa) in [
+        (SignatureAlgorithm::ML_DSA_65, false),
+        (SignatureAlgorithm::ML_DSA_87, true),
+    ] {
+        let found = Nginx::start(algorithm, settings).findings();
+        assert_eq!(found.chain.unwrap().list[0].key, Some(algorithm));
+        let tls = found.tls.unwrap();
+        assert_eq!(
+            (tls.group, tls.trust),
+            (KeyExchange::X25519_MLKEM768, Trust::Trusted)
+        );
+        assert_eq!(
+            (tls.cnsa_2, tls.browser_trouble),
+            (Some(cnsa), Some(BrowserTrouble::NotOffered))
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs nginx in $PQLAB_PEERS"]
+fn tls_1_2_only() {
+    for algorithm in [SignatureAlgorithm::ECDSA_P256, SignatureAlgorithm::RSA_2048] {
+        let tls = Nginx::start(algorithm, "ssl_protocols TLSv1.2;")
+            .findings()
+            .tls
+            .unwrap();
+        assert_eq!(
+            (&*tls.version, tls.group, tls.trust),
+            ("1.2", KeyExchange::X25519, Trust::Trusted)
+        );
+        assert!(!tls.safe_from_later_decryption && tls.post_quantum_groups.is_empty());
+        assert_eq!((tls.cnsa_2, tls.resumption), (Some(false), Some(true)));
+    }
+}
+
+#[test]
+#[ignore = "needs nginx in $PQLAB_PEERS"]
+fn a_pinned_curve_list() {
+    let tls = with_ecdsa("ssl_ecdh_curve secp384r1:prime256v1;")
+        .tls
+        .unwrap();
+    assert!([KeyExchange::P384, KeyExchange::P256].contains(&tls.group));
+    assert!(tls.hello_retry && tls.post_quantum_groups.is_empty());
+}
