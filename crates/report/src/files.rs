@@ -1,20 +1,14 @@
 //! Writes a document into a results folder.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::{ffi::OsStr, fs};
+use std::ffi::OsStr;
+use std::path::Path;
+use std::{fs, io};
+
+use pqlab_results::Error;
+use pqlab_results::files::replace;
 
 use crate::document::Document;
-use crate::text;
-
-/// A report's file could not be written. What was there before is still whole.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot write {}", text::visible(&path.to_string_lossy()))]
-pub struct Error {
-    path: PathBuf,
-    source: io::Error,
-}
 
 /// Writes `report.html`, `summary.md` and `charts/*.svg`, and removes the charts of earlier reports.
 pub(crate) fn write(document: &Document, folder: &Path) -> Result<(), Error> {
@@ -23,11 +17,11 @@ pub(crate) fn write(document: &Document, folder: &Path) -> Result<(), Error> {
     let mut written = HashSet::new();
     for (name, chart) in document.charts() {
         let path = charts.join(name);
-        write_whole(&path, chart.svg())?;
+        replace(&path, chart.svg().as_bytes())?;
         written.insert(path);
     }
-    write_whole(&folder.join("summary.md"), &document.markdown())?;
-    write_whole(&folder.join("report.html"), &document.html())?;
+    replace(&folder.join("summary.md"), document.markdown().as_bytes())?;
+    replace(&folder.join("report.html"), document.html().as_bytes())?;
     for entry in fs::read_dir(&charts).map_err(at(&charts))? {
         let path = entry.map_err(at(&charts))?.path();
         if !written.contains(&path) && is_our_chart(&path) {
@@ -37,18 +31,6 @@ pub(crate) fn write(document: &Document, folder: &Path) -> Result<(), Error> {
     Ok(())
 }
 
-fn write_whole(path: &Path, content: &str) -> Result<(), Error> {
-    let mut draft = path.as_os_str().to_owned();
-    draft.push(format!(".{}.part", std::process::id()));
-    let written = fs::File::create_new(&draft)
-        .and_then(|mut file| file.write_all(content.as_bytes()))
-        .and_then(|()| fs::rename(&draft, path));
-    if written.is_err() {
-        let _ = fs::remove_file(&draft);
-    }
-    written.map_err(at(path))
-}
-
 /// A drawing that the user put beside ours is not ours to remove.
 fn is_our_chart(path: &Path) -> bool {
     path.extension() == Some(OsStr::new("svg"))
@@ -56,8 +38,8 @@ fn is_our_chart(path: &Path) -> bool {
 }
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |source| Error {
+    move |cause| Error::Write {
         path: path.to_owned(),
-        source,
+        cause,
     }
 }

@@ -1,15 +1,65 @@
 //! Saved results as terminal tables, HTML and SVG.
 //!
 //! Each kind of experiment turns its results into the sections of one `Document`, which is then
-//! rendered for the terminal, as Markdown, or as an offline page.
+//! rendered for the terminal, as Markdown, or as an offline page. Nothing here computes a statistic
+//! or a verdict: those come from the summary.
 
 // The kit is ahead of its users.
 #![allow(dead_code, unused_imports)]
 
 mod chart;
+mod closing;
 mod document;
 mod files;
+mod side_by_side;
 mod text;
+mod trials;
 mod units;
 
-pub use files::Error;
+use std::path::Path;
+
+use pqlab_results::{Error, Saved, SideBySide};
+
+use crate::chart::Palette;
+use crate::document::{Document, Section};
+
+/// The results in brief, as plain text within 100 columns.
+pub fn terminal(saved: &Saved) -> String {
+    let mut sections = vec![closing::caveats(saved)];
+    sections.extend(trials::brief(saved));
+    sections.push(closing::brief_warnings(saved));
+    document::terminal(&sections)
+}
+
+/// Writes `report.html`, `summary.md` and `charts/*.svg` into `folder`. Each file appears whole or
+/// not at all, and charts of an earlier report are removed.
+pub fn write(saved: &Saved, folder: &Path) -> Result<(), Error> {
+    files::write(&report(saved), folder)
+}
+
+/// [`terminal`] for two folders.
+pub fn terminal_side_by_side(both: &SideBySide) -> String {
+    document::terminal(&side_by_side::brief(both))
+}
+
+/// [`write()`] for two folders.
+pub fn write_side_by_side(both: &SideBySide, folder: &Path) -> Result<(), Error> {
+    files::write(&side_by_side::report(both), folder)
+}
+
+fn report(saved: &Saved) -> Document {
+    let palette = Palette::new(saved.summary.cells.iter().map(|cell| &cell.suite));
+
+    let mut answer = Section::essential("The answer");
+    trials::answer(saved, &mut answer);
+    answer.append(closing::caveats(saved));
+
+    let mut sections = vec![answer];
+    sections.extend(trials::sections(saved, &palette));
+    sections.extend(closing::sections(saved));
+    Document {
+        title: closing::title(saved),
+        subtitle: closing::subtitle(saved),
+        sections,
+    }
+}

@@ -100,8 +100,13 @@ impl Unit {
         with_symbol(trimmed(value / factor), symbol)
     }
 
-    /// `+12.0 ms (+10.1 to +13.9)`: a difference and its interval, all in one multiple of the unit.
+    /// `+12.0 ms (10.1 to 13.9)`: a difference and its interval, all in one multiple of the unit.
     pub(crate) fn show_difference(self, value: f64, interval: Option<(f64, f64)>) -> String {
+        signed(self.show_estimate(value, interval))
+    }
+
+    /// The same for a figure that is no difference, and so has no `+`.
+    pub(crate) fn show_estimate(self, value: f64, interval: Option<(f64, f64)>) -> String {
         let ends = interval.map_or(0.0, |(low, high)| low.abs().max(high.abs()));
         let largest = value.abs().max(if ends.is_finite() { ends } else { 0.0 });
         let (factor, symbol) = self.multiple(largest.max(1.0));
@@ -109,9 +114,9 @@ impl Unit {
             usize::from(largest / factor < 99.95 && (self, factor) != (Self::Bytes, 1.0))
                 + usize::from(largest / factor < 9.995 && factor > 1.0);
         let figure = |value: f64| match value {
-            f64::INFINITY => "+∞".to_owned(),
+            f64::INFINITY => "∞".to_owned(),
             f64::NEG_INFINITY => "-∞".to_owned(),
-            _ => signed(fixed(value / factor, decimals)),
+            _ => fixed(value / factor, decimals),
         };
         let estimate = with_symbol(figure(value), symbol);
         match interval {
@@ -170,6 +175,6 @@ mod tests {
     #[test]
     fn a_difference_and_its_interval_share_a_unit() {
         let shown = Unit::Millis.show_difference(900.0, Some((-9000.0, 12_000.0)));
-        assert_eq!(shown, "+0.9 s (-9.0 to +12.0)");
+        assert_eq!(shown, "+0.9 s (-9.0 to 12.0)");
     }
 }

@@ -99,6 +99,12 @@ impl Canvas {
             }
             let middle = self.bottom - 7.0;
             match *key {
+                Key::Marker(style, source) if style.thin => {
+                    self.line(
+                        &[(left, middle), (left + 14.0, middle)],
+                        Stroke::of(style, source),
+                    );
+                }
                 Key::Marker(style, source) => self.marker((left + 7.0, middle), style, source),
                 Key::Fill(colour) => self.rect((left + 1.0, middle - 5.0), (12.0, 10.0), colour),
                 Key::Bar(source) => {
@@ -259,7 +265,7 @@ impl Stroke {
     }
 
     pub(super) fn of(style: Style, source: Source) -> Self {
-        Self::solid(style.colour, 1.7).dashed(match source {
+        Self::solid(style.colour, if style.thin { 0.9 } else { 1.8 }).dashed(match source {
             Source::Measured => "",
             Source::Predicted => "6 3",
             Source::Published => "1.5 3",

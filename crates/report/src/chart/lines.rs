@@ -51,7 +51,7 @@ impl Lines {
         let canvas = Canvas::new(&self.title, &sources);
         let mut plot = Plot::new(canvas, (&self.x, &self.y), &extent, HEIGHT);
 
-        for (line, points) in &lines {
+        for (line, points) in lines.iter().filter(|(line, _)| !line.style.thin) {
             draw_band(&mut plot, line.style, points);
         }
         if let Some(limit) = &self.limit {
@@ -109,6 +109,9 @@ fn draw_line(plot: &mut Plot, style: Style, points: &[Point]) {
             .collect();
         plot.canvas.line(&path, Stroke::of(style, source));
         previous = run.last();
+    }
+    if style.thin {
+        return;
     }
     for point in points.iter().step_by(points.len().div_ceil(40).max(1)) {
         plot.canvas

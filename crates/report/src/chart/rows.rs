@@ -105,6 +105,7 @@ impl BoxPlot {
     const MEAN: Style = Style {
         colour: INK,
         shape: "m0-3.2l3.2 3.2-3.2 3.2-3.2-3.2z",
+        thin: false,
     };
 
     fn draw(&self, lanes: &mut Lanes, level: f64) {

@@ -56,6 +56,7 @@ impl Palette {
 pub(crate) struct Style {
     pub(super) colour: &'static str,
     pub(super) shape: &'static str,
+    pub(super) thin: bool,
 }
 
 impl Style {
@@ -63,12 +64,18 @@ impl Style {
         Self {
             colour: COLOURS[place % COLOURS.len()],
             shape: SHAPES[place % SHAPES.len()],
+            thin: false,
         }
+    }
+
+    /// For a suite's second line in one chart: thin, and without markers or a band.
+    pub(crate) fn thin(self) -> Self {
+        Self { thin: true, ..self }
     }
 
     /// The marker alone, to stand in a line of HTML.
     pub(crate) fn swatch(&self) -> String {
-        let Self { colour, shape } = self;
+        let Self { colour, shape, .. } = self;
         format!(
             r#"<svg width="11" height="11" aria-hidden="true"><path d="M5.5 5.5{shape}" fill="{colour}"/></svg>"#
         )

@@ -124,6 +124,7 @@ impl Timeline<'_> {
 const LOST: Style = Style {
     colour: INK,
     shape: "m0-1.6l3-3 1.6 1.6-3 3 3 3-1.6 1.6-3-3-3 3-1.6-1.6 3-3-3-3 1.6-1.6z",
+    thin: false,
 };
 
 /// Labels beside one end's line, pushed down where they would collide. Returns the lowest level.

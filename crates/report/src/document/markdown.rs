@@ -47,6 +47,11 @@ fn code(code: &str) -> String {
 
 fn table(table: &Table) -> String {
     let row = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+    let across = |text: String| {
+        let mut cells = vec![text];
+        cells.resize(table.columns.len(), String::new());
+        row(cells)
+    };
     let columns = || table.columns.iter();
     let alignment = |numeric| if numeric { "--:" } else { "---" }.to_owned();
     let mut lines = vec![
@@ -54,11 +59,8 @@ fn table(table: &Table) -> String {
         row(columns().map(|column| alignment(column.numeric)).collect()),
     ];
     lines.extend(table.rows.iter().map(|content| match content {
-        Row::Group(title) => {
-            let mut cells = vec![format!("**{}**", escape(title.trim()))];
-            cells.resize(table.columns.len(), String::new());
-            row(cells)
-        }
+        Row::Group(title) => across(format!("**{}**", escape(title.trim()))),
+        Row::Remark(text) => across(format!("*{}*", escape(text.trim()))),
         Row::Entries(entries) => row(entries.iter().map(|entry| escape(&entry.text)).collect()),
     }));
     lines.join("\n")

@@ -140,6 +140,12 @@ impl Section {
         self.push(Block::Chart(chart))
     }
 
+    /// Takes the content of `other`, without its heading.
+    pub(crate) fn append(&mut self, other: Self) -> &mut Self {
+        self.blocks.extend(other.blocks);
+        self
+    }
+
     fn push_list(&mut self, numbered: bool, items: Vec<String>) -> &mut Self {
         if items.is_empty() {
             return self;

@@ -11,6 +11,7 @@ pub(crate) struct Table {
 pub(super) enum Row {
     Group(String),
     Entries(Vec<Entry>),
+    Remark(String),
 }
 
 impl Table {
@@ -41,13 +42,21 @@ impl Table {
         self.rows.push(Row::Entries(entries));
     }
 
+    /// A line across the table, about the row above. An empty one is left out.
+    pub(crate) fn remark(&mut self, text: impl Into<String>) {
+        let text = text.into();
+        if !text.is_empty() {
+            self.rows.push(Row::Remark(text));
+        }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.entries().next().is_none()
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = &[Entry]> {
         self.rows.iter().filter_map(|row| match row {
-            Row::Group(_) => None,
+            Row::Group(_) | Row::Remark(_) => None,
             Row::Entries(entries) => Some(entries.as_slice()),
         })
     }

@@ -66,16 +66,14 @@ fn wrap(text: &str, room: usize) -> Vec<String> {
 }
 
 fn table(table: &Table) -> Vec<String> {
-    let grouped = table.rows.iter().any(|row| matches!(row, Row::Group(_)));
-    let indent = if grouped { 2 } else { 0 };
-    let widths = column_widths(table, COLUMNS - indent);
+    let widths = column_widths(table, COLUMNS);
     let line_up = |texts: Vec<&str>| {
         let cells: Vec<_> = (texts.iter().zip(&widths))
             .map(|(text, &width)| wrap(text, width))
             .collect();
         let height = cells.iter().map(Vec::len).max().unwrap_or(0);
         let line = |depth: usize| {
-            let mut line = " ".repeat(indent);
+            let mut line = String::new();
             for ((cell, width), column) in cells.iter().zip(&widths).zip(&table.columns) {
                 let text = cell.get(depth).map_or("", String::as_str);
                 let padding = " ".repeat(width.saturating_sub(text.width()));
@@ -92,12 +90,23 @@ fn table(table: &Table) -> Vec<String> {
 
     let headings = table.columns.iter().map(|column| column.heading.as_str());
     let mut lines = line_up(headings.collect());
-    lines.push("-".repeat(indent + total_width(&widths)));
+    if !matches!(table.rows.first(), Some(Row::Group(_))) {
+        lines.push("-".repeat(total_width(&widths)));
+    }
     for row in &table.rows {
         lines.extend(match row {
-            Row::Group(title) => wrapped("", title),
+            Row::Group(title) => titled_rule(title, total_width(&widths)),
+            Row::Remark(text) => wrapped("  ^ ", text),
             Row::Entries(entries) => line_up(entries.iter().map(|entry| &*entry.text).collect()),
         });
+    }
+    lines
+}
+
+fn titled_rule(title: &str, width: usize) -> Vec<String> {
+    let mut lines = wrapped("-- ", title);
+    if let Some(last) = lines.last_mut().filter(|last| last.width() + 1 < width) {
+        *last = format!("{last} {}", "-".repeat(width - last.width() - 1));
     }
     lines
 }

@@ -1,0 +1,195 @@
+//! What every report has, whatever its experiments: its title, method, machine and warnings.
+
+use pqlab_results::{Machine, Saved, Warning, WarningKind};
+
+use crate::document::{Column, Section, Table};
+use crate::text::listed;
+use crate::trials;
+use crate::units::{self, count};
+
+const MOST_BRIEF_WARNINGS: usize = 5;
+const MOST_WARNINGS: usize = 100;
+const MOST_MACHINES: usize = 20;
+
+pub(crate) fn title(saved: &Saved) -> String {
+    match (saved.study.title.as_str(), saved.study.name.as_str()) {
+        ("", "run") => "What post-quantum cryptography costs".to_owned(),
+        ("", name) => name.to_owned(),
+        (title, _) => title.to_owned(),
+    }
+}
+
+pub(crate) fn subtitle(saved: &Saved) -> String {
+    let (provenance, progress) = (&saved.summary.provenance, saved.summary.progress);
+    let mut parts = vec![format!("pqlab {}", provenance.pqlab_version)];
+    parts.extend(provenance.started.split('T').next().map(String::from));
+    let measured = progress.saved_trials - progress.predicted_trials;
+    for (trials, kind) in [
+        (measured, "measured trial"),
+        (progress.predicted_trials, "predicted trial"),
+    ] {
+        parts.extend((trials > 0).then(|| count(trials as usize, kind)));
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join(" · ")
+}
+
+/// What a reader must know before using any figure.
+pub(crate) fn caveats(saved: &Saved) -> Section {
+    let mut section = Section::default();
+    for warning in saved
+        .summary
+        .warnings
+        .iter()
+        .filter(|warning| is_caveat(warning))
+    {
+        section.warning(&warning.message);
+    }
+    section
+}
+
+/// The gravest of the warnings that [`caveats`] does not give.
+pub(crate) fn brief_warnings(saved: &Saved) -> Section {
+    let warnings = saved.summary.warnings.iter();
+    let warnings: Vec<_> = warnings.filter(|warning| !is_caveat(warning)).collect();
+    let shown = warnings.iter().take(MOST_BRIEF_WARNINGS);
+    let mut lines: Vec<_> = shown.map(|warning| warning.message.clone()).collect();
+    if warnings.len() > MOST_BRIEF_WARNINGS {
+        let rest = count(warnings.len() - MOST_BRIEF_WARNINGS, "more warning");
+        lines.push(format!("The report has {rest}."));
+    }
+    let mut section = Section::new("Warnings");
+    section.list(lines);
+    section
+}
+
+pub(crate) fn sections(saved: &Saved) -> [Section; 3] {
+    let mut machine = Section::essential("Machine");
+    machine.table(provenance(saved));
+    [method(saved), machine, warnings(saved, "Warnings")]
+}
+
+pub(crate) fn provenance(saved: &Saved) -> Table {
+    let provenance = &saved.summary.provenance;
+    let mut table = Table::new([Column::text("What"), Column::text("Value")]);
+    let mut row = |name: &str, value: String| table.row([name.to_owned(), value]);
+    let mut machines: Vec<_> = provenance.machines.iter().map(describe).collect();
+    machines.sort();
+    for same in machines.chunk_by(|a, b| a == b).take(MOST_MACHINES) {
+        match same.len() {
+            1 => row("Machine", same[0].clone()),
+            machines => row(&count(machines, "machine"), same[0].clone()),
+        }
+    }
+    let libraries = provenance.libraries.iter();
+    let mut software = vec![format!("pqlab {}", provenance.pqlab_version)];
+    software.extend(libraries.map(|(name, version)| format!("{name} {version}")));
+    row("Software", software.join(", "));
+    row(
+        "Ran",
+        format!("{} to {}", provenance.started, provenance.ended),
+    );
+    let mut took = units::time(provenance.wall_seconds * 1000.0);
+    if saved.summary.progress.saved_trials > 0 {
+        let serial = units::time(saved.summary.progress.trial_seconds * 1000.0);
+        took += &format!("; the trials' own times add up to {serial}");
+    }
+    row("Took", took);
+    if let Some(lab) = provenance.calibration {
+        let error = format!(
+            "{} at the median and {} at the 95th percentile, over {} of a canary flow; \
+             at most {} at once; {} dropped by the device",
+            units::time(lab.canary_median_ms.0),
+            units::time(lab.canary_p95_ms.0),
+            count(lab.canary_round_trips as usize, "round trip"),
+            count(lab.most_in_flight, "trial"),
+            count(lab.device_drops as usize, "packet"),
+        );
+        row("The lab's own error", error);
+    }
+    if !provenance.shards.is_empty() {
+        let shards: Vec<_> = provenance.shards.iter().map(ToString::to_string).collect();
+        row("Shards", listed(&shards));
+    }
+    let (name, seed) = (&saved.study.name, saved.study.seed);
+    row(
+        "Study",
+        format!("{name}, seed {seed}, digest {}", provenance.study_identity),
+    );
+    table
+}
+
+pub(crate) fn warnings(saved: &Saved, heading: &str) -> Section {
+    let mut section = Section::essential(heading);
+    for (about_deployment, subheading) in
+        [(false, "About these figures"), (true, "About deployment")]
+    {
+        let warnings = saved.summary.warnings.iter();
+        let warnings =
+            warnings.filter(|warning| warning.kind.is_about_deployment() == about_deployment);
+        let warnings: Vec<_> = warnings.collect();
+        if !warnings.is_empty() {
+            section.subheading(subheading);
+        }
+        for warning in warnings.iter().take(MOST_WARNINGS) {
+            let source = warning
+                .source
+                .as_ref()
+                .map(|source| format!(" Source: {source}"));
+            let text = format!(
+                "{} {}{}",
+                warning.message,
+                warning.advice,
+                source.unwrap_or_default()
+            );
+            section.warning(text.trim_end());
+        }
+        if warnings.len() > MOST_WARNINGS {
+            let rest = count(warnings.len() - MOST_WARNINGS, "more warning");
+            section.note(format!("summary.json has {rest}."));
+        }
+    }
+    section
+}
+
+fn method(saved: &Saved) -> Section {
+    let study = &saved.study;
+    let mut section = Section::essential("Method");
+    if !study.source.is_empty() {
+        section.paragraph(format!("This study reruns: {}", study.source));
+    }
+    section.list(study.notes.iter().cloned());
+    section.list(
+        study
+            .assumptions
+            .iter()
+            .map(|assumption| format!("Assumed: {assumption}")),
+    );
+    trials::method(saved, &mut section);
+    section.paragraph("To repeat the study, run this in the report's folder:");
+    section.code("pqlab run study.toml --out again");
+    section
+}
+
+fn is_caveat(warning: &Warning) -> bool {
+    use WarningKind::{LabError, MissingShards, Predicted, Unfinished};
+    matches!(
+        warning.kind,
+        Predicted | Unfinished | MissingShards | LabError
+    )
+}
+
+fn describe(machine: &Machine) -> String {
+    let system = format!("{} {} {}", machine.os, machine.kernel, machine.architecture);
+    let parts = [
+        machine.processor.clone(),
+        count(machine.cores, "core"),
+        system,
+    ];
+    let known: Vec<_> = parts
+        .iter()
+        .map(|part| part.trim())
+        .filter(|part| !part.is_empty())
+        .collect();
+    known.join(", ")
+}

@@ -1,0 +1,271 @@
+//! Two folders, before and after.
+
+use pqlab_results::{CellSummary, Change, Difference, MatchedCell, Saved, SideBySide};
+use pqlab_study::CellId;
+
+use crate::chart::{self, Axis, Chart, Forest, Palette, Title};
+use crate::closing;
+use crate::document::{Column, Document, Entry, Section, Table};
+use crate::text::listed;
+use crate::trials::words;
+use crate::units::{Unit, count};
+
+const MOST_BRIEF_ROWS: usize = 30;
+const MOST_CHART_ROWS: usize = 24;
+const MOST_CHARTS: usize = 12;
+
+pub(crate) fn brief(both: &SideBySide) -> Vec<Section> {
+    let mut rows = rows(both);
+    let mut section = Section::default();
+    section.paragraph(folders(both)).paragraph(answer(&rows));
+    let all = rows.len();
+    if all > MOST_BRIEF_ROWS {
+        rows.sort_by(|a, b| b.weight().total_cmp(&a.weight()));
+        rows.truncate(MOST_BRIEF_ROWS);
+        rows.sort_by_key(|row| row.after.id);
+    }
+    section.table(table(both, &rows, &Palette::default()));
+    let mut notes = notes(both);
+    if all > rows.len() {
+        notes.push(format!(
+            "These are the {} largest changes of {all}.",
+            rows.len()
+        ));
+    }
+    section.list(notes);
+    vec![section]
+}
+
+pub(crate) fn report(both: &SideBySide) -> Document {
+    let sides = [("Before", &both.before), ("After", &both.after)];
+    let cells = sides.iter().flat_map(|(_, saved)| &saved.summary.cells);
+    let palette = Palette::new(cells.map(|cell| &cell.suite));
+    let rows = rows(both);
+
+    let mut opening = Section::essential("The answer");
+    opening.lead(answer(&rows)).list(notes(both));
+    let mut changes = Section::new("Before and after");
+    let compared: Vec<&Row> = rows.iter().filter(|row| row.difference.is_some()).collect();
+    let alike = compared.chunk_by(|a, b| a.matched.figure == b.matched.figure);
+    for rows in alike
+        .flat_map(|rows| rows.chunks(MOST_CHART_ROWS))
+        .take(MOST_CHARTS)
+    {
+        changes.chart(forest(both, rows, &palette));
+    }
+    changes.table(table(both, &rows, &palette));
+
+    let mut unmatched = Section::new("In one folder only");
+    let mut table = Table::new(["Suite", "Experiment", "Case"].map(Column::text));
+    for ((side, saved), cells) in sides
+        .iter()
+        .zip([&both.matches.only_before, &both.matches.only_after])
+    {
+        if !cells.is_empty() {
+            table.group(*side);
+        }
+        for cell in cells.iter().map(|&id| saved.summary.cell(id)) {
+            table.row([
+                cell.suite.clone(),
+                cell.experiment.clone(),
+                place(saved, cell.id),
+            ]);
+        }
+    }
+    unmatched.table(table);
+
+    let mut sections = vec![opening, changes, unmatched];
+    for (side, saved) in sides {
+        let mut section = Section::essential(format!("{side}: machine and warnings"));
+        section
+            .table(closing::provenance(saved))
+            .append(closing::warnings(saved, ""));
+        sections.push(section);
+    }
+    Document {
+        title: format!("{}: before and after", closing::title(&both.after)),
+        subtitle: folders(both),
+        sections,
+    }
+}
+
+struct Row<'a> {
+    matched: &'a MatchedCell,
+    before: &'a CellSummary,
+    after: &'a CellSummary,
+    difference: Option<&'a Difference>,
+}
+
+impl Row<'_> {
+    fn label(&self) -> String {
+        match self.before.suite == self.after.suite {
+            true => self.after.suite.clone(),
+            false => format!("{} → {}", self.before.suite, self.after.suite),
+        }
+    }
+
+    fn change(&self) -> Option<Change> {
+        self.difference.map(|difference| difference.change)
+    }
+
+    /// How much the row deserves a place in a short table.
+    fn weight(&self) -> f64 {
+        match self.difference {
+            _ if self.after.unsuccessful() > 0 => f64::INFINITY,
+            Some(difference) if difference.change != Change::NotDifferent => difference
+                .relative
+                .map_or(0.0, |relative| relative.value.abs()),
+            _ => 0.0,
+        }
+    }
+}
+
+fn rows(both: &SideBySide) -> Vec<Row<'_>> {
+    let rows = both.matches.cells.iter().map(|matched| Row {
+        matched,
+        before: both.before.summary.cell(matched.before),
+        after: both.after.summary.cell(matched.after),
+        difference: matched.differences.get(&matched.figure),
+    });
+    rows.collect()
+}
+
+fn folders(both: &SideBySide) -> String {
+    format!(
+        "Before: {}. After: {}.",
+        both.before.folder.display(),
+        both.after.folder.display()
+    )
+}
+
+fn answer(rows: &[Row]) -> String {
+    if rows.is_empty() {
+        return "The two folders have no trials on the same network with the same workload."
+            .to_owned();
+    }
+    let phrases = [
+        (Some(Change::Worse), "slower than before"),
+        (Some(Change::Better), "faster than before"),
+        (Some(Change::NotDifferent), "not clearly different"),
+        (None, "not comparable"),
+    ];
+    let counts = phrases.into_iter().filter_map(|(change, phrase)| {
+        match rows.iter().filter(|row| row.change() == change).count() {
+            0 => None,
+            1 => Some(format!("1 is {phrase}")),
+            several => Some(format!("{several} are {phrase}")),
+        }
+    });
+    let counts = listed(&counts.collect::<Vec<_>>());
+    let mut text = format!(
+        "Of {} in both folders, {counts}.",
+        count(rows.len(), "case")
+    );
+    let changed = rows
+        .iter()
+        .filter(|row| matches!(row.change(), Some(Change::Better | Change::Worse)));
+    if let Some(row) = changed.max_by(|a, b| a.weight().total_cmp(&b.weight())) {
+        let figure = row.matched.figure;
+        text += &format!(
+            " The largest change is for {} on “{}”, where {} goes from {} to {}.",
+            row.label(),
+            row.after.network,
+            figure.describe(),
+            words::figure(row.before, figure),
+            words::figure(row.after, figure),
+        );
+    }
+    text
+}
+
+fn notes(both: &SideBySide) -> Vec<String> {
+    let mut notes = both.matches.notes.clone();
+    if [&both.before, &both.after]
+        .iter()
+        .any(|saved| saved.summary.progress.predicted_trials > 0)
+    {
+        notes.push(words::PREDICTED_NOTE.to_owned());
+    }
+    for (cells, side) in [
+        (&both.matches.only_before, "first"),
+        (&both.matches.only_after, "second"),
+    ] {
+        if !cells.is_empty() {
+            notes.push(format!(
+                "Only in the {side} folder: {}.",
+                count(cells.len(), "case")
+            ));
+        }
+    }
+    notes
+}
+
+fn table(both: &SideBySide, rows: &[Row], palette: &Palette) -> Table {
+    let mut columns = vec![Column::text("Suite")];
+    columns.extend(["Before", "After", "Difference (95%)"].map(Column::number));
+    columns.push(Column::text("After is"));
+    let mut table = Table::new(columns);
+    for rows in rows.chunk_by(|a, b| a.after.group == b.after.group) {
+        let figure = rows[0].matched.figure;
+        table.group(format!(
+            "{}: {}",
+            place(&both.after, rows[0].after.id),
+            figure.describe()
+        ));
+        for row in rows {
+            let difference = row
+                .difference
+                .map(|difference| words::relative(difference, figure.metric));
+            table.row([
+                Entry::keyed(row.label(), palette.style(&row.after.suite)),
+                words::figure(row.before, figure).into(),
+                words::figure(row.after, figure).into(),
+                difference.unwrap_or("not compared".to_owned()).into(),
+                row.difference.map(words::change).unwrap_or_default(),
+            ]);
+            for (side, cell) in [("before", row.before), ("after", row.after)] {
+                let trouble = words::trouble(cell);
+                if !trouble.is_empty() {
+                    table.remark(format!("{side}: {trouble}"));
+                }
+            }
+        }
+    }
+    table
+}
+
+fn forest(both: &SideBySide, rows: &[&Row], palette: &Palette) -> Chart {
+    let difference = |row: &&Row| {
+        let relative = row.difference?.relative?.scaled(100.0);
+        Some(chart::Difference {
+            label: row.label(),
+            style: palette.style(&row.after.suite),
+            source: words::source(row.after.engine),
+            value: relative.value,
+            interval: words::ends(relative),
+            published: None,
+        })
+    };
+    let groups = rows.chunk_by(|a, b| a.after.group == b.after.group);
+    let group = |rows: &[&Row]| {
+        (
+            place(&both.after, rows[0].after.id),
+            rows.iter().filter_map(difference).collect(),
+        )
+    };
+    let figure = rows[0].matched.figure;
+    let forest = Forest {
+        title: Title::new(
+            format!("Change in {}", figure.describe()),
+            "after against before; 95% intervals",
+        ),
+        axis: Axis::linear("Change", Unit::Percent),
+        groups: groups.map(group).collect(),
+        budget: None,
+    };
+    forest.draw()
+}
+
+fn place(saved: &Saved, cell: CellId) -> String {
+    words::place(saved.plan.group_of(cell))
+}

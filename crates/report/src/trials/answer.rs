@@ -1,0 +1,355 @@
+//! The answer in sentences, for a reader who knows no cryptography.
+
+use pqlab_results::{Censoring, Change, Engine, Saved, Verdict};
+use pqlab_study::{Direction, Metric, Statistic, Work};
+
+use super::experiment::{Case, Experiment};
+use super::{advice, claims, words};
+use crate::document::Section;
+use crate::text::{capitalised, listed};
+use crate::units::{self, count};
+
+const MOST_FINDINGS: usize = 8;
+/// More cases than this are counted, not named.
+const MOST_NAMED: usize = 5;
+
+pub(crate) fn answer(saved: &Saved, section: &mut Section) {
+    let experiments = Experiment::all(saved);
+    if experiments.is_empty() {
+        return;
+    }
+    let ranked = experiments
+        .iter()
+        .find(|experiment| !experiment.rankings().is_empty());
+    let compared = experiments
+        .iter()
+        .find(|experiment| experiment.cases().next().is_some());
+    let Some(main) = ranked.or(compared) else {
+        section.lead(match saved.summary.progress.saved_trials {
+            0 => "There is no answer yet: no trial has ended.",
+            _ => "No two suites were compared, so this report only describes what each one did.",
+        });
+        return;
+    };
+    let mut paragraphs = advice::paragraphs(main);
+    if paragraphs.is_empty() {
+        paragraphs.push(headline(main, experiments.len() > 1));
+    }
+    section.lead(paragraphs.remove(0));
+    for paragraph in paragraphs {
+        section.paragraph(paragraph);
+    }
+    section.list(findings(main));
+    let sentences = [
+        cause(main),
+        other_experiments(main, &experiments),
+        claims::tally(saved),
+    ];
+    for sentence in sentences.into_iter().flatten() {
+        section.paragraph(sentence);
+    }
+}
+
+/// A few sentences on each pair of suites.
+pub(super) fn findings(experiment: &Experiment) -> Vec<String> {
+    let pairs = experiment.pairs();
+    let shown = pairs.iter().take(MOST_FINDINGS);
+    let mut findings: Vec<_> = shown
+        .filter_map(|cases| finding(experiment, cases))
+        .collect();
+    if pairs.len() > MOST_FINDINGS {
+        findings.push(format!(
+            "The tables have {}.",
+            count(pairs.len() - MOST_FINDINGS, "more comparison")
+        ));
+    }
+    findings
+}
+
+fn headline(experiment: &Experiment, one_of_several: bool) -> String {
+    let cases: Vec<Case> = experiment.cases().collect();
+    let subject = match cases.iter().any(|case| upgrade(experiment, case).is_some()) {
+        true => "the switch to post-quantum cryptography",
+        false => "the change",
+    };
+    let with = |verdict| {
+        cases
+            .iter()
+            .filter(|case| case.comparison.verdict == Some(verdict))
+            .count()
+    };
+    let share = |part| share_of(part, cases.len());
+    let slower = cases
+        .iter()
+        .filter(|case| case.change() == Some(Change::Worse))
+        .count();
+    let (within, over, untold) = (
+        with(Verdict::Within),
+        with(Verdict::Over),
+        with(Verdict::CannotTell),
+    );
+    let statement = match experiment.trials.budget {
+        Some(budget) if over > 0 => {
+            format!(
+                "{subject} slows visitors by more than the budget of {budget} in {}",
+                share(over)
+            )
+        }
+        Some(budget) if within > 0 => {
+            format!(
+                "{subject} stays within the budget of {budget} in {}",
+                share(within)
+            )
+        }
+        Some(budget) => format!(
+            "these trials cannot tell whether {subject} stays within the budget of {budget}"
+        ),
+        None if slower > 0 => format!("{subject} slows visitors in {}", share(slower)),
+        None => format!("these trials show no slowdown from {subject}"),
+    };
+    let opening = match experiment.has_predictions() {
+        true if cases
+            .iter()
+            .all(|case| case.comparison.engine == Some(Engine::Model)) =>
+        {
+            "going by the model's predictions, "
+        }
+        true => "going by measurements and the model's predictions, ",
+        false => "",
+    };
+    let scope = if one_of_several {
+        "in the first experiment, "
+    } else {
+        ""
+    };
+    let mut text = capitalised(&format!("{scope}{opening}{statement}."));
+    if untold > 0 && untold < cases.len() {
+        text += &format!(" In {}, the trials cannot tell.", count(untold, "other"));
+    }
+    let worst = Case::worst(cases).filter(|case| case.change() == Some(Change::Worse));
+    if let Some(effect) = worst.and_then(|case| effect(experiment, &case)) {
+        text += &format!(" At worst, {effect}.");
+    }
+    text
+}
+
+fn finding(experiment: &Experiment, cases: &[Case]) -> Option<String> {
+    let worst = Case::worst(cases.iter().copied())?;
+    let suites = format!("{} against {}", worst.candidate.suite, worst.baseline.suite);
+    let name = match (worst.comparison.name.as_str(), upgrade(experiment, &worst)) {
+        ("", None) => suites,
+        ("", Some(upgrade)) => format!("{upgrade} ({})", experiment.label(&worst)),
+        (name, _) => format!("{} ({suites})", capitalised(name)),
+    };
+    let with = |change| {
+        cases
+            .iter()
+            .filter(move |case| case.change() == Some(change))
+    };
+    let best = with(Change::Better).min_by(|a, b| a.harm().total_cmp(&b.harm()));
+    let extreme = |word| if cases.len() > 1 { word } else { "" };
+    let mut sentences = Vec::new();
+    if worst.change() == Some(Change::Worse) {
+        sentences.push(format!(
+            "{}{}",
+            extreme("at worst, "),
+            effect(experiment, &worst)?
+        ));
+    }
+    if let Some(best) = best {
+        sentences.push(format!(
+            "{}{}",
+            extreme("at best, "),
+            effect(experiment, best)?
+        ));
+    }
+    if sentences.is_empty() {
+        let text = match worst.judged {
+            Some(_) => "these trials show no clear difference",
+            None => "too few trials succeeded to compare them",
+        };
+        sentences.push(words::flagged(text.to_owned(), worst.comparison.engine));
+    }
+    sentences.extend(against_budget(experiment, cases));
+    let unsuccessful = |case: &Case| case.baseline.unsuccessful() + case.candidate.unsuccessful();
+    match cases.iter().map(unsuccessful).sum::<u32>() {
+        0 => {}
+        trials => sentences.push(format!(
+            "{} failed or timed out",
+            count(trials as usize, "trial")
+        )),
+    }
+    let rest: String = sentences[1..]
+        .iter()
+        .map(|sentence| format!(" {}.", capitalised(sentence)))
+        .collect();
+    Some(format!("{name}: {}.{rest}", sentences[0]))
+}
+
+/// What a comparison makes post-quantum, in plain words.
+fn upgrade(experiment: &Experiment, case: &Case) -> Option<&'static str> {
+    let cells = &experiment.saved.plan.cells;
+    let (before, after) = (
+        &cells[case.baseline.id.0].suite,
+        &cells[case.candidate.id.0].suite,
+    );
+    let keys = after.key_exchange.is_post_quantum() && !before.key_exchange.is_post_quantum();
+    let certificates = after.signature.is_post_quantum() && !before.signature.is_post_quantum();
+    match (keys, certificates) {
+        (true, true) => Some("Post-quantum encryption and certificates"),
+        (true, false) => Some("Post-quantum encryption alone"),
+        (false, true) => Some("Post-quantum certificates"),
+        (false, false) => None,
+    }
+}
+
+/// `a 100 kB download on 4g takes 170 ms (17.2%) longer on average`.
+fn effect(experiment: &Experiment, case: &Case) -> Option<String> {
+    let (difference, figure, group) = (case.judged?, case.comparison.figure, case.group);
+    let work = match experiment.saved.plan.cells[case.candidate.id.0].work {
+        Work::Page(_) => "the page".to_owned(),
+        Work::Download(0) => "an empty response".to_owned(),
+        Work::Download(bytes) => format!("a download of {}", words::size(bytes)),
+    };
+    let (subject, verb, more, less) = match figure.metric {
+        Metric::Ttlb => (work, "takes", "longer", "less"),
+        Metric::Ttfb => (
+            format!("the first byte of {work}"),
+            "comes",
+            "later",
+            "sooner",
+        ),
+        Metric::Handshake | Metric::TlsHandshake => {
+            ("connecting".to_owned(), "takes", "longer", "less")
+        }
+        Metric::Rate => (work, "runs", "faster", "slower"),
+        Metric::ClientHello => ("the first message".to_owned(), "is", "larger", "smaller"),
+    };
+    let mut network = format!("the network “{}”", group.network_label);
+    if !group.point.is_empty() && !words::sweeps_size(group) {
+        network += &format!(" with {}", group.point);
+    }
+    let change = difference.absolute.value;
+    let bound = match (difference.censoring, change > 0.0) {
+        (Censoring::None, _) => "",
+        (Censoring::AtLeast, true) | (Censoring::AtMost, false) => "at least ",
+        (Censoring::AtLeast | Censoring::AtMost, _) => "at most ",
+        (Censoring::Unknown, _) => "perhaps ",
+    };
+    let mut amount = words::unit(figure.metric).show(change.abs());
+    amount.extend(
+        difference
+            .relative
+            .map(|share| format!(" ({})", units::percent(100.0 * share.value.abs()))),
+    );
+    let whom = match figure.statistic {
+        Statistic::Mean => "on average".to_owned(),
+        Statistic::P50 => "for the typical visitor".to_owned(),
+        percentile => format!("at the {}th percentile", 100.0 * percentile.quantile()?),
+    };
+    let way = if change > 0.0 { more } else { less };
+    let text = format!("{subject} on {network} {verb} {bound}{amount} {way} {whom}");
+    Some(words::flagged(text, case.comparison.engine))
+}
+
+fn against_budget(experiment: &Experiment, cases: &[Case]) -> Option<String> {
+    let verdicts = [
+        (Verdict::Within, "within the budget"),
+        (Verdict::Over, "over the budget"),
+        (Verdict::CannotTell, "undecided"),
+    ];
+    let clauses = verdicts.into_iter().filter_map(|(verdict, phrase)| {
+        let these = cases
+            .iter()
+            .filter(|case| case.comparison.verdict == Some(verdict));
+        let places: Vec<_> = these
+            .map(|case| format!("“{}”", experiment.short_place(case.group)))
+            .collect();
+        match places.len() {
+            0 => None,
+            _ if cases.len() == 1 => Some(phrase.to_owned()),
+            part if part == cases.len() || cases.len() > MOST_NAMED => {
+                Some(format!("{phrase} in {}", share_of(part, cases.len())))
+            }
+            _ => Some(format!("{phrase} on {}", listed(&places))),
+        }
+    });
+    let clauses: Vec<_> = clauses.collect();
+    (!clauses.is_empty()).then(|| format!("it is {}", clauses.join("; ")))
+}
+
+/// What changed in the handshake, where it visibly costs a round trip or else at its worst.
+fn cause(experiment: &Experiment) -> Option<String> {
+    let extra_trips = |case: &Case| {
+        let (before, after) = (
+            words::causes(case.baseline).2?,
+            words::causes(case.candidate).2?,
+        );
+        after.checked_sub(before).filter(|&extra| extra > 0)
+    };
+    let slower = || {
+        experiment
+            .cases()
+            .filter(|case| case.change() == Some(Change::Worse))
+    };
+    let case = Case::worst(slower().filter(|case| extra_trips(case).is_some()))
+        .or(Case::worst(slower()))?;
+    let (before, after) = (
+        words::causes(case.baseline).0?,
+        words::causes(case.candidate).0?,
+    );
+    if after < before + before / 10 {
+        return None;
+    }
+    let mut text = format!(
+        "Before a page can be sent, browser and server swap keys and certificates in a “handshake”. \
+         With {} it grows from {} to {}.",
+        case.candidate.suite,
+        units::bytes(before as f64),
+        units::bytes(after as f64),
+    );
+    if let Some(extra) = extra_trips(&case) {
+        let causes = case.candidate.causes?;
+        let wait = format!(
+            "the visitor waits {} across the network",
+            count(extra as usize, "more round trip")
+        );
+        text += &match causes.handshake_bytes[Direction::Down]? > causes.first_window_bytes {
+            true => format!(
+                " A server may send only {} before it must wait to hear back, and {wait}.",
+                units::bytes(causes.first_window_bytes as f64)
+            ),
+            false => format!(" {}.", capitalised(&wait)),
+        };
+    }
+    Some(text)
+}
+
+fn other_experiments(main: &Experiment, all: &[Experiment]) -> Option<String> {
+    let others = || {
+        all.iter()
+            .filter(|other| other.trials.name != main.trials.name)
+    };
+    let verdicts: Vec<_> = others()
+        .flat_map(Experiment::cases)
+        .map(|case| case.comparison.verdict)
+        .collect();
+    let mut text = format!(
+        "The study has {}",
+        count(others().count(), "more experiment")
+    );
+    match words::tally(verdicts.into_iter()) {
+        tally if tally.is_empty() => {}
+        tally => text += &format!(". Against their budgets, the cases there are: {tally}"),
+    }
+    (all.len() > 1).then_some(text + ".")
+}
+
+fn share_of(part: usize, whole: usize) -> String {
+    match whole {
+        1 => "the one case tested".to_owned(),
+        2 if part == 2 => "both cases".to_owned(),
+        _ if part == whole => format!("all {whole} cases"),
+        _ => format!("{part} of {whole} cases"),
+    }
+}

@@ -1,0 +1,131 @@
+//! Trial experiments at a glance, for a terminal.
+
+use pqlab_results::{Saved, Verdict};
+
+use super::experiment::Experiment;
+use super::tables::{self, Line};
+use super::{advice, claims, gather, ranking, words};
+use crate::chart::Palette;
+use crate::document::{Column, Entry, Section, Table};
+use crate::units::{count, fixed};
+
+/// Rows of full tables in all. An experiment that does not fit gets a digest.
+const MOST_ROWS: usize = 36;
+const MOST_EXPERIMENTS: usize = 10;
+
+pub(crate) fn brief(saved: &Saved) -> Vec<Section> {
+    let experiments = Experiment::all(saved);
+    let mut sections = Vec::new();
+    let mut room = MOST_ROWS;
+    let mut has_causes = false;
+    for experiment in experiments.iter().take(MOST_EXPERIMENTS) {
+        let mut section = Section::new(if experiments.len() > 1 {
+            experiment.title()
+        } else {
+            ""
+        });
+        let rows = tables::line_count(experiment);
+        section.paragraph(experiment.description());
+        if rows == 0 {
+            section.paragraph("It has no samples.");
+        } else if rows <= room {
+            room -= rows;
+            has_causes = true;
+            section.table(table(experiment));
+        } else {
+            section.table(tables::digest(experiment, &Palette::default()));
+        }
+        if experiment.trials.rank {
+            ranking::brief(experiment, &mut section);
+            if let Some(first) = advice::paragraphs(experiment).into_iter().next() {
+                section.paragraph(first);
+            }
+        }
+        sections.push(section);
+    }
+    let mut footer = Section::default();
+    footer.list(footnotes(&experiments, has_causes));
+    sections.extend([footer, claims::brief(saved)]);
+    sections
+}
+
+fn table(experiment: &Experiment) -> Table {
+    let figures = tables::shown_figures(experiment.trials.figure);
+    let mut columns = vec![Column::text("Suite")];
+    columns.extend(figures.map(|figure| Column::number(words::metric(figure.metric))));
+    columns.extend([Column::number("Difference (95%)"), Column::text("Verdict")]);
+    columns.extend(["kB", "Pkts", "RTTs"].map(Column::number));
+    let mut table = Table::new(columns);
+    for group in experiment.sampled_groups() {
+        table.group(words::flagged(
+            words::place(group),
+            experiment.engine(group),
+        ));
+        for Line { cell, comparison } in tables::lines(experiment, group) {
+            let mut row = vec![Entry::from(cell.suite.as_str())];
+            row.extend(figures.map(|figure| words::figure(cell, figure).into()));
+            row.push(
+                comparison
+                    .map_or("baseline".to_owned(), words::judged)
+                    .into(),
+            );
+            row.push(comparison.map(words::verdict).unwrap_or_default());
+            let (bytes, packets, round_trips) = words::causes(cell);
+            let causes = [
+                bytes.map(|bytes| fixed(bytes as f64 / 1000.0, 1)),
+                packets.map(|packets| packets.to_string()),
+                round_trips.map(|trips| trips.to_string()),
+            ];
+            row.extend(causes.map(|cause| cause.unwrap_or("-".to_owned()).into()));
+            table.row(row);
+            table.remark(words::trouble(cell));
+        }
+    }
+    table
+}
+
+fn footnotes(experiments: &[Experiment], has_causes: bool) -> Vec<String> {
+    let mut notes = Vec::new();
+    if has_causes {
+        notes.push(
+            "kB, Pkts and RTTs are the handshake's bytes, packets and round trips.".to_owned(),
+        );
+    }
+    if experiments.iter().any(Experiment::has_predictions) {
+        notes.push(words::PREDICTED_NOTE.to_owned());
+    }
+    let cases = experiments
+        .iter()
+        .flat_map(Experiment::cases)
+        .map(|case| case.comparison);
+    let untold = cases.filter(|comparison| comparison.verdict == Some(Verdict::CannotTell));
+    for alike in gather(untold, |comparison| {
+        comparison.doubt.map(|doubt| doubt.to_string())
+    }) {
+        let Some(doubt) = alike[0].doubt else {
+            continue;
+        };
+        let mut note = format!("Can't tell in {}: {doubt}.", count(alike.len(), "case"));
+        let needed = || {
+            alike
+                .iter()
+                .filter_map(|comparison| comparison.trials_needed)
+        };
+        match (needed().min(), needed().max()) {
+            (Some(least), Some(most)) if least < most => {
+                let (least, most) = (fixed(least as f64, 0), count(most as usize, "trial"));
+                note += &format!(" Telling takes about {least} to {most}.");
+            }
+            (_, Some(most)) => {
+                note += &format!(" Telling takes about {}.", count(most as usize, "trial"))
+            }
+            _ => {}
+        }
+        notes.push(note);
+    }
+    if experiments.len() > MOST_EXPERIMENTS {
+        let rest = count(experiments.len() - MOST_EXPERIMENTS, "more experiment");
+        notes.push(format!("The report has {rest}."));
+    }
+    notes
+}

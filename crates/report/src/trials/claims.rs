@@ -1,0 +1,257 @@
+//! A paper's claims and figures, beside what the samples say.
+
+use pqlab_results::{ClaimCase, ClaimSummary, Engine, Finding, Saved};
+use pqlab_study::Test;
+
+use super::{gather, words};
+use crate::chart::Palette;
+use crate::document::{Column, Entry, Section, Table, Tone};
+use crate::text::listed;
+use crate::units::{self, Unit, count};
+
+const MOST_BRIEF_CLAIMS: usize = 20;
+const MOST_OPEN_FIGURES: usize = 40;
+
+pub(super) fn section(saved: &Saved, palette: &Palette) -> Section {
+    let mut section = Section::new("Published beside measured");
+    let mut claims = Table::new(["Claim", "Test", "Here", "Finding"].map(Column::text));
+    let mut cases = Table::new([
+        Column::text("Suite"),
+        Column::text("Case"),
+        Column::number("Here (95% interval)"),
+        Column::text("Finding"),
+    ]);
+    for (claim, test) in each(saved) {
+        let scope = if claim.any { ", in any case" } else { "" };
+        claims.row([
+            claim.text.as_str().into(),
+            format!("{}: {}{scope}", claim.figure.describe(), claim.test).into(),
+            evidence(claim, test).into(),
+            finding(claim.finding, claim.predicted),
+        ]);
+        claims.remark(deciding_case(saved, claim, test).unwrap_or_default());
+        cases.group(&claim.text);
+        for case in &claim.cases {
+            let suite = &saved.summary.cell(case.cell).suite;
+            cases.row([
+                Entry::keyed(suite, palette.style(suite)),
+                words::place(saved.plan.group_of(case.cell)).into(),
+                measured(claim, test, case).into(),
+                finding(case.finding, case.engine == Some(Engine::Model)),
+            ]);
+        }
+    }
+    section
+        .table(claims)
+        .table(cases.folded("Every case of every claim"));
+    section.table(published(saved, palette));
+    if !section.is_empty() && saved.summary.progress.predicted_trials > 0 {
+        section.note(words::PREDICTED_NOTE);
+    }
+    section
+}
+
+pub(super) fn brief(saved: &Saved) -> Section {
+    let mut table = Table::new(["Claim", "Here", "Finding"].map(Column::text));
+    for (claim, test) in each(saved).take(MOST_BRIEF_CLAIMS) {
+        table.row([
+            claim.text.as_str().into(),
+            evidence(claim, test).into(),
+            finding(claim.finding, claim.predicted),
+        ]);
+    }
+    if saved.summary.claims.len() > MOST_BRIEF_CLAIMS {
+        let rest = count(saved.summary.claims.len() - MOST_BRIEF_CLAIMS, "more claim");
+        table.remark(format!("the report has {rest}"));
+    }
+    let mut section = Section::new("Claims");
+    section.table(table);
+    section
+}
+
+/// A sentence on how the claims fared.
+pub(super) fn tally(saved: &Saved) -> Option<String> {
+    let claims = &saved.summary.claims;
+    let phrases = [
+        (Finding::Reproduced, "reproduced"),
+        (Finding::NotReproduced, "not reproduced"),
+        (Finding::CannotTell, "left undecided"),
+    ];
+    let counts = phrases.into_iter().filter_map(|(finding, phrase)| {
+        match claims
+            .iter()
+            .filter(|claim| claim.finding == finding)
+            .count()
+        {
+            0 => None,
+            1 => Some(format!("1 is {phrase}")),
+            several => Some(format!("{several} are {phrase}")),
+        }
+    });
+    let counts = listed(&counts.collect::<Vec<_>>());
+    let basis = match claims.iter().filter(|claim| claim.predicted).count() {
+        0 => String::new(),
+        predicted => format!(" Predictions decide {predicted} of them."),
+    };
+    (!claims.is_empty()).then(|| {
+        format!(
+            "Of the study's {} about trials, {counts}.{basis}",
+            count(claims.len(), "claim")
+        )
+    })
+}
+
+pub(crate) fn finding(finding: Finding, predicted: bool) -> Entry {
+    let tone = match finding {
+        Finding::Reproduced => Tone::Good,
+        Finding::NotReproduced => Tone::Bad,
+        Finding::CannotTell => Tone::Unsure,
+    };
+    Entry::toned(
+        words::marked(finding.to_string(), predicted.then_some(Engine::Model)),
+        tone,
+    )
+}
+
+fn each(saved: &Saved) -> impl Iterator<Item = (&ClaimSummary, Test)> {
+    let tests = saved.plan.claims.iter().map(|scope| scope.claim.test);
+    saved.summary.claims.iter().zip(tests)
+}
+
+/// The one case, or the range of all and how many hold.
+fn evidence(claim: &ClaimSummary, test: Test) -> String {
+    if let [only] = claim.cases.as_slice() {
+        return measured(claim, test, only);
+    }
+    let mut values: Vec<_> = claim
+        .cases
+        .iter()
+        .filter_map(|case| Some((case.measured?.value, case.engine)))
+        .collect();
+    values.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (unit, factor, is_difference) = reading(claim, test);
+    let show = |&(value, engine): &(f64, Option<Engine>)| {
+        let shown = unit.show(value * factor);
+        words::marked(
+            if is_difference {
+                units::signed(shown)
+            } else {
+                shown
+            },
+            engine,
+        )
+    };
+    let Some((low, high)) = values.first().zip(values.last()) else {
+        return "no samples".to_owned();
+    };
+    let with = |finding| {
+        claim
+            .cases
+            .iter()
+            .filter(|case| case.finding == finding)
+            .count()
+    };
+    let (holds, fails) = (with(Finding::Reproduced), with(Finding::NotReproduced));
+    format!(
+        "{} to {}; holds in {holds} and fails in {fails} of {}",
+        show(low),
+        show(high),
+        claim.cases.len()
+    )
+}
+
+fn deciding_case(saved: &Saved, claim: &ClaimSummary, test: Test) -> Option<String> {
+    let alike = claim
+        .cases
+        .iter()
+        .filter(|case| case.finding == claim.finding);
+    let case = alike.min_by_key(|case| (case.measured.is_none(), case.engine))?;
+    let suite = &saved.summary.cell(case.cell).suite;
+    let example = format!(
+        "{suite} on {}",
+        words::place(saved.plan.group_of(case.cell))
+    );
+    match (claim.finding, claim.any) {
+        (Finding::CannotTell, _) if claim.cases.len() == 1 => Some(case.doubt?.to_string()),
+        (Finding::CannotTell, _) => Some(format!("for {example}, {}", case.doubt?)),
+        (Finding::NotReproduced, false) | (Finding::Reproduced, true) if claim.cases.len() > 1 => {
+            Some(format!(
+                "for instance {example}: {}",
+                measured(claim, test, case)
+            ))
+        }
+        _ => None,
+    }
+}
+
+fn measured(claim: &ClaimSummary, test: Test, case: &ClaimCase) -> String {
+    let (unit, factor, is_difference) = reading(claim, test);
+    let Some(estimate) = case.measured.map(|estimate| estimate.scaled(factor)) else {
+        return "no samples".to_owned();
+    };
+    let shown = unit.show_estimate(estimate.value, words::ends(estimate));
+    words::marked(
+        if is_difference {
+            units::signed(shown)
+        } else {
+            shown
+        },
+        case.engine,
+    )
+}
+
+/// The unit of what a test reads, the factor that takes it there, and whether it has a sign.
+fn reading(claim: &ClaimSummary, test: Test) -> (Unit, f64, bool) {
+    let own = words::unit(claim.figure.metric);
+    match test {
+        Test::Increase(_) => (Unit::Percent, 100.0, true),
+        Test::ShrinksWithSize => (Unit::Other("points"), 100.0, true),
+        Test::Ratio(_) => (Unit::Other("×"), 1.0, false),
+        Test::Value(_) => (own, 1.0, false),
+        Test::Difference(_) | Test::Fastest => (own, 1.0, true),
+    }
+}
+
+fn published(saved: &Saved, palette: &Palette) -> Table {
+    let mut table = Table::new([
+        Column::text("Suite"),
+        Column::number("Published"),
+        Column::number("Here (95% interval)"),
+        Column::number("Here ÷ published"),
+    ]);
+    let figures = &saved.summary.published;
+    let mut groups = gather(figures, |published| {
+        (saved.summary.cell(published.cell).group, published.figure)
+    });
+    groups.sort_by_key(|alike| (saved.summary.cell(alike[0].cell).group, alike[0].figure));
+    for alike in groups {
+        let place = words::place(saved.plan.group_of(alike[0].cell));
+        table.group(format!("{place}: {}", alike[0].figure.describe()));
+        for published in alike {
+            let (cell, unit) = (
+                saved.summary.cell(published.cell),
+                words::unit(published.figure.metric),
+            );
+            let here = published.measured.map(|here| {
+                let shown = unit.show_estimate(here.value, words::ends(here));
+                words::marked(
+                    format!("{}{shown}", words::bound(published.censoring)),
+                    cell.engine,
+                )
+            });
+            let ratio = published
+                .measured
+                .map(|here| units::number(here.value / published.published));
+            table.row([
+                Entry::keyed(&cell.suite, palette.style(&cell.suite)),
+                unit.show(published.published).into(),
+                here.unwrap_or("no samples".to_owned()).into(),
+                ratio.unwrap_or_default().into(),
+            ]);
+        }
+    }
+    match figures.len() > MOST_OPEN_FIGURES {
+        true => table.folded("The published figures"),
+        false => table,
+    }
+}

@@ -1,0 +1,217 @@
+//! One trial experiment's part of the summary.
+
+use std::collections::HashMap;
+
+use pqlab_results::{
+    CellSummary, Change, ComparisonSummary, Difference, Engine, RankingSummary, Saved,
+};
+use pqlab_study::{CellId, Group, GroupId, Metric, Ranking, Role, Trials};
+
+use super::{gather, words};
+use crate::units::count;
+
+pub(crate) struct Experiment<'a> {
+    pub(crate) saved: &'a Saved,
+    pub(crate) trials: &'a Trials,
+    pub(crate) groups: &'a [Group],
+    /// Each suite against its baseline, without the comparisons that only serve a ranking.
+    costs: HashMap<GroupId, Vec<&'a ComparisonSummary>>,
+}
+
+/// A suite against its baseline in one group, where there are samples of both.
+#[derive(Clone, Copy)]
+pub(crate) struct Case<'a> {
+    pub(crate) group: &'a Group,
+    pub(crate) comparison: &'a ComparisonSummary,
+    pub(crate) baseline: &'a CellSummary,
+    pub(crate) candidate: &'a CellSummary,
+    /// Absent if no trial of one side got far enough.
+    pub(crate) judged: Option<&'a Difference>,
+}
+
+impl<'a> Experiment<'a> {
+    pub(crate) fn all(saved: &'a Saved) -> Vec<Self> {
+        let mut costs = HashMap::<_, Vec<_>>::new();
+        for comparison in &saved.summary.comparisons {
+            if comparison.role == Role::Cost {
+                costs.entry(comparison.group).or_default().push(comparison);
+            }
+        }
+        let runs = saved
+            .plan
+            .groups
+            .chunk_by(|a, b| a.experiment == b.experiment);
+        let experiment = |groups: &'a [Group]| {
+            let mut defined = saved.study.trial_experiments();
+            let ours = groups
+                .iter()
+                .filter_map(|group| costs.remove_entry(&group.id));
+            Some(Self {
+                saved,
+                costs: ours.collect(),
+                trials: defined.find(|trials| trials.name == groups[0].experiment)?,
+                groups,
+            })
+        };
+        runs.filter_map(experiment).collect()
+    }
+
+    pub(crate) fn title(&self) -> &'a str {
+        match self.trials.title.as_str() {
+            "" => &self.trials.name,
+            title => title,
+        }
+    }
+
+    /// What was run and what is judged.
+    pub(crate) fn description(&self) -> String {
+        let trials = self.trials;
+        let mut text = format!("{} of each suite", count(trials.trials as usize, "trial"));
+        if !trials.set.is_empty() {
+            text += &format!(", all with {}", self.common_options());
+        }
+        text += &format!(", compared by {}", trials.figure.describe());
+        if let Some(budget) = trials.budget {
+            text += &format!(" against a budget of {budget}");
+        }
+        text + "."
+    }
+
+    /// The options that apply to every suite, as typed.
+    pub(crate) fn common_options(&self) -> String {
+        let options: Vec<_> = self.trials.set.iter().map(ToString::to_string).collect();
+        options.join(",")
+    }
+
+    pub(crate) fn cell(&self, id: CellId) -> &'a CellSummary {
+        self.saved.summary.cell(id)
+    }
+
+    pub(crate) fn cells(
+        &self,
+        group: &'a Group,
+    ) -> impl Iterator<Item = &'a CellSummary> + use<'a> {
+        let summary = &self.saved.summary;
+        group.cells.iter().map(|&id| summary.cell(id))
+    }
+
+    /// Those that have samples.
+    pub(crate) fn sampled_groups(&self) -> Vec<&'a Group> {
+        self.groups
+            .iter()
+            .filter(|group| self.engine(group).is_some())
+            .collect()
+    }
+
+    pub(crate) fn engine(&self, group: &'a Group) -> Option<Engine> {
+        self.cells(group).find_map(|cell| cell.engine)
+    }
+
+    pub(crate) fn has_predictions(&self) -> bool {
+        self.groups
+            .iter()
+            .any(|group| self.engine(group) == Some(Engine::Model))
+    }
+
+    pub(crate) fn costs(&self, group: &Group) -> &[&'a ComparisonSummary] {
+        self.costs.get(&group.id).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn cases_in(&self, group: &'a Group) -> impl Iterator<Item = Case<'a>> {
+        let paired = self
+            .costs(group)
+            .iter()
+            .filter(|comparison| comparison.pairs > 0);
+        paired.map(move |&comparison| Case {
+            group,
+            comparison,
+            baseline: self.cell(comparison.baseline),
+            candidate: self.cell(comparison.candidate),
+            judged: comparison.judged(),
+        })
+    }
+
+    pub(crate) fn cases(&self) -> impl Iterator<Item = Case<'a>> {
+        self.groups.iter().flat_map(|group| self.cases_in(group))
+    }
+
+    /// The cases of each pair of suites.
+    pub(crate) fn pairs(&self) -> Vec<Vec<Case<'a>>> {
+        gather(self.cases(), Case::pair)
+    }
+
+    /// Whether a suite's name alone leaves open what it is compared with.
+    pub(crate) fn has_several_baselines(&self) -> bool {
+        let costs = self.costs(&self.groups[0]);
+        costs
+            .iter()
+            .any(|comparison| comparison.baseline != costs[0].baseline)
+    }
+
+    /// A comparison's name, for a legend or a row.
+    pub(crate) fn label(&self, case: &Case) -> String {
+        match self.has_several_baselines() {
+            true => format!("{} against {}", case.candidate.suite, case.baseline.suite),
+            false => case.candidate.suite.clone(),
+        }
+    }
+
+    /// The rankings that have something to rank, each with its part of the plan.
+    pub(crate) fn rankings(&self) -> Vec<(&'a RankingSummary, &'a Ranking)> {
+        let both = self
+            .saved
+            .summary
+            .rankings
+            .iter()
+            .zip(&self.saved.plan.rankings);
+        both.filter(|(summary, _)| {
+            self.saved.plan.groups[summary.group.0].experiment == self.trials.name
+                && !summary.changes.is_empty()
+        })
+        .collect()
+    }
+
+    /// What tells a group from the experiment's others, or its network if nothing does.
+    pub(crate) fn short_place(&self, group: &Group) -> String {
+        let sweeps_size = words::sweeps_size(group);
+        let mut parts = Vec::new();
+        if self.trials.networks.len() > 1 || self.groups.len() == 1 {
+            parts.push(group.network_label.clone());
+        }
+        if self.trials.sizes.len() > 1 || sweeps_size {
+            parts.push(words::size(group.size_bytes));
+        }
+        if !group.point.is_empty() && !sweeps_size {
+            parts.push(group.point.clone());
+        }
+        parts.join(", ")
+    }
+}
+
+impl<'a> Case<'a> {
+    pub(crate) fn pair(&self) -> (&'a str, &'a str) {
+        (&self.baseline.suite, &self.candidate.suite)
+    }
+
+    pub(crate) fn change(&self) -> Option<Change> {
+        self.judged.map(|judged| judged.change)
+    }
+
+    /// The share by which the candidate is worse.
+    pub(crate) fn harm(&self) -> f64 {
+        let relative = self.judged.and_then(|judged| judged.relative);
+        let share = relative.map_or(0.0, |relative| relative.value);
+        match self.comparison.figure.metric {
+            Metric::Rate => -share,
+            _ => share,
+        }
+    }
+
+    /// The largest harm that the samples show to be real, or else the largest.
+    pub(crate) fn worst(cases: impl IntoIterator<Item = Self>) -> Option<Self> {
+        let key = |case: &Self| (case.change() == Some(Change::Worse), case.judged.is_some());
+        cases
+            .into_iter()
+            .max_by(|a, b| key(a).cmp(&key(b)).then(a.harm().total_cmp(&b.harm())))
+    }
+}

@@ -1,0 +1,247 @@
+//! Where the time goes: the handshake's bytes by message, and the packets of a typical trial.
+
+use pqlab_results::{CellSummary, HandshakeProfile, Saved, Trace};
+use pqlab_study::{Direction, Metric};
+
+use super::experiment::{Case, Experiment};
+use super::words;
+use crate::chart::{Axis, Chart, Palette, Source, Stack, Stacks, Timeline, Title};
+use crate::document::Section;
+use crate::units::Unit;
+
+const MOST_HANDSHAKES: usize = 40;
+const MOST_TIMELINES: usize = 6;
+/// Signatures vary by a few bytes from one handshake to the next.
+const SAME_WITHIN_BYTES: f64 = 48.0;
+/// IPv4, TCP and its timestamps.
+const HEADER_BYTES: usize = 52;
+
+pub(super) fn section(experiments: &[Experiment], palette: &Palette) -> Section {
+    let mut section = Section::new("Inside the handshake");
+    let handshakes = distinct(experiments);
+    if !handshakes.is_empty() {
+        section.paragraph(
+            "A server may send only its first congestion window before it must wait for the client's \
+             acknowledgement. A handshake that passes that line usually costs another round trip.",
+        );
+        let shown = &handshakes[..handshakes.len().min(MOST_HANDSHAKES)];
+        section
+            .chart(bytes(shown, Direction::Down))
+            .chart(bytes(shown, Direction::Up));
+        let mut note =
+            "These are the messages of a real handshake between the built-in client and \
+                        server, without record framing."
+                .to_owned();
+        if handshakes.len() > shown.len() {
+            note += &format!(" Only the first {MOST_HANDSHAKES} different handshakes are drawn.");
+        }
+        section.note(note);
+    }
+    if let Some(charts) = experiments
+        .iter()
+        .find_map(|experiment| timelines(experiment, palette))
+    {
+        section.subheading("A typical trial, packet by packet");
+        section.note(
+            "Of each suite's traced trials, this is the one nearest its median. Time runs down.",
+        );
+        for chart in charts {
+            section.chart(chart);
+        }
+    }
+    section
+}
+
+struct Handshake<'a> {
+    label: String,
+    suite: &'a str,
+    profile: &'a HandshakeProfile,
+    first_window: Option<f64>,
+    packet: f64,
+}
+
+impl Handshake<'_> {
+    /// Without what travels apart from the main flight.
+    fn bytes(&self, direction: Direction, name: Option<&str>) -> f64 {
+        let messages = self.profile.messages.iter().filter(|message| {
+            message.direction == direction
+                && part(&message.name).is_some_and(|part| name.is_none_or(|name| name == part))
+        });
+        messages.map(|message| message.bytes as f64).sum()
+    }
+}
+
+fn part(message: &str) -> Option<&str> {
+    match message {
+        "HelloRetryRequest" | "NewSessionTicket" => None,
+        "CompressedCertificate" => Some("Certificate"),
+        "ClientHello" | "ServerHello" | "Certificate" | "CertificateVerify" => Some(message),
+        _ => Some("other messages"),
+    }
+}
+
+/// One more than can be drawn, if there are that many.
+fn distinct<'a>(experiments: &[Experiment<'a>]) -> Vec<Handshake<'a>> {
+    let mut found: Vec<Handshake> = Vec::new();
+    for experiment in experiments {
+        let saved = experiment.saved;
+        for cell in experiment
+            .groups
+            .iter()
+            .flat_map(|group| experiment.cells(group))
+        {
+            let (Some(profile), Some(causes)) = (saved.handshakes.get(&cell.id), cell.causes)
+            else {
+                continue;
+            };
+            let mut handshake = Handshake {
+                label: cell.suite.clone(),
+                suite: &cell.suite,
+                profile,
+                first_window: Some(causes.first_window_bytes as f64),
+                packet: saved.plan.cells[cell.id.0]
+                    .path
+                    .mtu
+                    .saturating_sub(HEADER_BYTES) as f64,
+            };
+            let namesakes: Vec<_> = found
+                .iter()
+                .filter(|other| other.suite == cell.suite)
+                .collect();
+            let same = |other: &&Handshake| {
+                let gap = |direction| {
+                    (other.bytes(direction, None) - handshake.bytes(direction, None)).abs()
+                };
+                other.first_window == handshake.first_window
+                    && gap(Direction::Up).max(gap(Direction::Down)) < SAME_WITHIN_BYTES
+            };
+            if namesakes.iter().any(same) {
+                continue;
+            }
+            let settings = [experiment.common_options(), cell.point.clone()];
+            if !namesakes.is_empty() {
+                for setting in settings.iter().filter(|setting| !setting.is_empty()) {
+                    handshake.label += &format!(", {setting}");
+                }
+            }
+            found.push(handshake);
+            if found.len() > MOST_HANDSHAKES {
+                return found;
+            }
+        }
+    }
+    found
+}
+
+fn bytes(handshakes: &[Handshake], direction: Direction) -> Chart {
+    let (title, hello, limit_label) = match direction {
+        Direction::Down => (
+            "What the server sends",
+            "ServerHello",
+            "first congestion window",
+        ),
+        Direction::Up => ("What the client sends", "ClientHello", "one TCP packet"),
+    };
+    let mut parts = vec![hello, "Certificate", "CertificateVerify", "other messages"];
+    parts.retain(|&part| {
+        handshakes
+            .iter()
+            .any(|handshake| handshake.bytes(direction, Some(part)) > 0.0)
+    });
+    let stack = |handshake: &Handshake| Stack {
+        label: handshake.label.clone(),
+        // Even the model runs the real handshake.
+        source: Source::Measured,
+        values: parts
+            .iter()
+            .map(|&part| handshake.bytes(direction, Some(part)))
+            .collect(),
+        limit: match direction {
+            Direction::Down => handshake.first_window,
+            Direction::Up => Some(handshake.packet),
+        },
+    };
+    let chart = Stacks {
+        title: Title::new(title, "handshake bytes by message"),
+        axis: Axis::linear("Size", Unit::Bytes),
+        groups: vec![(String::new(), handshakes.iter().map(stack).collect())],
+        parts: parts.iter().map(|&part| part.to_owned()).collect(),
+        limit_label: limit_label.to_owned(),
+    };
+    chart.draw()
+}
+
+/// The suites of the worst case that has traces, and a round trip long enough to see.
+fn timelines(experiment: &Experiment, palette: &Palette) -> Option<Vec<Chart>> {
+    let saved = experiment.saved;
+    let drawable = |cell: &CellSummary| {
+        saved.traces.contains_key(&cell.id) && saved.plan.cells[cell.id.0].path.rtt.as_millis() >= 2
+    };
+    let worst = Case::worst(experiment.cases().filter(|case| drawable(case.candidate)));
+    let any = || {
+        experiment
+            .groups
+            .iter()
+            .find(|group| experiment.cells(group).any(drawable))
+    };
+    let group = worst.map(|case| case.group).or_else(any)?;
+    let lines = super::tables::lines(experiment, group);
+    let cells = super::gather(lines.iter().map(|line| line.cell), |cell| cell.id);
+    let traced = cells
+        .iter()
+        .filter_map(|same| Some((same[0], saved.typical_trace(same[0].id)?)));
+    let traced: Vec<_> = traced.take(MOST_TIMELINES).collect();
+    let until_ms = traced
+        .iter()
+        .map(|(_, trace)| worth_showing(saved, trace))
+        .reduce(f64::max)?;
+    let chart = |(cell, trace): &(&CellSummary, &Trace)| {
+        let mut detail = format!("{}; trial {}", words::place(group), trace.trial);
+        let last = trace
+            .packets
+            .last()
+            .filter(|_| trace.packets.len() >= Trace::MOST_PACKETS);
+        if last.is_some_and(|last| last.sent_ms.0 < until_ms) {
+            detail += &format!(", its first {} packets", Trace::MOST_PACKETS);
+        }
+        let timeline = Timeline {
+            title: Title::new(format!("Packets of {}", cell.suite), detail),
+            style: palette.style(&cell.suite),
+            source: words::source(cell.engine),
+            packets: &trace.packets,
+            milestones: milestones(saved, trace),
+            until_ms,
+        };
+        timeline.draw()
+    };
+    Some(traced.iter().map(chart).collect())
+}
+
+fn milestones(saved: &Saved, trace: &Trace) -> Vec<(&'static str, f64)> {
+    let time = |metric| saved.samples.trial(trace.cell, trace.trial)?.value(metric);
+    let connected = time(Metric::Handshake)
+        .zip(time(Metric::TlsHandshake))
+        .map(|(whole, tls)| whole - tls);
+    let milestones = [
+        ("connected", connected.filter(|&at| at > 0.0)),
+        ("handshake done", time(Metric::Handshake)),
+        ("first byte", time(Metric::Ttfb)),
+        ("last byte", time(Metric::Ttlb)),
+    ];
+    let mut known: Vec<_> = milestones
+        .into_iter()
+        .filter_map(|(name, at)| Some((name, at?)))
+        .collect();
+    known.sort_by(|a, b| a.1.total_cmp(&b.1));
+    known
+}
+
+/// To the last byte, unless that would squeeze the handshake into a corner.
+fn worth_showing(saved: &Saved, trace: &Trace) -> f64 {
+    let time = |metric| saved.samples.trial(trace.cell, trace.trial)?.value(metric);
+    match time(Metric::Ttfb).zip(time(Metric::Ttlb)) {
+        Some((first, last)) if last <= 2.0 * first => 1.02 * last,
+        Some((first, _)) => 1.2 * first,
+        None => trace.packets.last().map_or(0.0, |packet| packet.sent_ms.0),
+    }
+}

@@ -1,0 +1,108 @@
+//! How trials were run, on which networks, and what their ends agreed on.
+
+use pqlab_results::Saved;
+use pqlab_study::{Direction, Network, Path, format_duration, format_percent};
+
+use super::gather;
+use crate::document::{Column, Section, Table};
+use crate::units::Unit;
+
+const MOST_OPEN_NETWORKS: usize = 10;
+const MOST_ROWS: usize = 200;
+
+pub(crate) fn method(saved: &Saved, section: &mut Section) {
+    if saved.plan.cells.is_empty() {
+        return;
+    }
+    let progress = saved.summary.progress;
+    if progress.saved_trials > progress.predicted_trials {
+        section.paragraph(
+            "A measured trial is a real TLS 1.3 handshake and download, over the kernel's own network \
+             stack and an emulated link that delays, limits and drops packets. Times run from just \
+             before connecting. A trial that negotiates anything but its suite counts as a failure.",
+        );
+    }
+    if progress.predicted_trials > 0 {
+        section.paragraph(
+            "A predicted trial runs the real handshake in memory, and sends its packets across the \
+             same emulated link on virtual time, with a model of TCP in place of the kernel's. Its \
+             bytes are real and its times are not measured. No comparison mixes the two kinds.",
+        );
+    }
+    section.paragraph(
+        "Trials are paired: trial k of every suite meets the same seeded loss and jitter. Intervals \
+         hold 95%. A suite is within or over its budget only if the whole interval is, and two suites \
+         tie unless the interval lies wholly beyond the lab's own error. A timeout counts as a lower \
+         bound, and never makes a suite look better.",
+    );
+    section.table(networks(saved)).table(negotiated(saved));
+}
+
+fn networks(saved: &Saved) -> Table {
+    let all = saved
+        .study
+        .trial_experiments()
+        .flat_map(|trials| &trials.networks);
+    let networks = gather(all, |network: &&Network| network.label().to_owned());
+    let mut columns = vec![Column::text("Network")];
+    columns.extend(["Round trip", "Down", "Up", "Loss down", "Loss up"].map(Column::number));
+    columns.push(Column::text("Other"));
+    let mut table = Table::new(columns);
+    for network in networks.iter().take(MOST_ROWS).map(|same| same[0]) {
+        let path = network.path();
+        let rate = |direction| {
+            let rate = path.rate[direction].map(|rate| rate.bits_per_second() as f64);
+            rate.map_or("unlimited".to_owned(), |rate| {
+                Unit::BitsPerSecond.show_round(rate)
+            })
+        };
+        table.row([
+            network.label().to_owned(),
+            Unit::Millis.show_round(path.rtt.as_secs_f64() * 1000.0),
+            rate(Direction::Down),
+            rate(Direction::Up),
+            format_percent(path.loss[Direction::Down].get()),
+            format_percent(path.loss[Direction::Up].get()),
+            other_settings(path),
+        ]);
+    }
+    match networks.len() > MOST_OPEN_NETWORKS {
+        true => table.folded("The networks"),
+        false => table,
+    }
+}
+
+fn other_settings(path: &Path) -> String {
+    let settings = [
+        (!path.jitter.is_zero()).then(|| format!("jitter {}", format_duration(path.jitter))),
+        path.burst.map(|burst| format!("losses in runs of {burst}")),
+        path.queue.map(|queue| format!("queue of {queue} packets")),
+        (path.mtu != Path::default().mtu).then(|| format!("MTU {}", path.mtu)),
+    ];
+    settings
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn negotiated(saved: &Saved) -> Table {
+    let mut table = Table::new(["Suite", "Key exchange", "Signature", "HTTP"].map(Column::text));
+    let coded = |name: &str, code: Option<u16>| match code {
+        Some(code) if !name.is_empty() => format!("{name} ({code:#06x})"),
+        _ => name.to_owned(),
+    };
+    let rows = saved.summary.cells.iter().filter_map(|cell| {
+        let agreed = cell.negotiated.as_ref()?;
+        Some([
+            cell.suite.clone(),
+            coded(&agreed.group, agreed.group_code),
+            coded(&agreed.signature, agreed.signature_code),
+            agreed.protocol.clone(),
+        ])
+    });
+    for mut same in gather(rows, Clone::clone).into_iter().take(MOST_ROWS) {
+        table.row(same.swap_remove(0));
+    }
+    table.folded("What each suite negotiated, with its code points")
+}

@@ -1,0 +1,101 @@
+//! The report of trial experiments.
+
+mod advice;
+mod answer;
+mod brief;
+pub(crate) mod claims;
+mod experiment;
+mod gaps;
+mod handshake;
+mod method;
+mod ranking;
+mod spread;
+mod sweep;
+mod tables;
+pub(crate) mod words;
+
+use pqlab_results::Saved;
+
+pub(crate) use answer::answer;
+pub(crate) use brief::brief;
+pub(crate) use experiment::Experiment;
+pub(crate) use method::method;
+
+use crate::chart::Palette;
+use crate::document::Section;
+use sweep::Sweep;
+
+/// Experiments beyond this many get tables alone.
+const MOST_CHARTED: usize = 40;
+
+pub(crate) fn sections(saved: &Saved, palette: &Palette) -> Vec<Section> {
+    let experiments = Experiment::all(saved);
+    let mut sections = vec![claims::section(saved, palette)];
+    for (place, experiment) in experiments.iter().enumerate() {
+        let mut section = Section::new(match experiments.len() {
+            1 if experiment.trials.title.is_empty() => "Results",
+            _ => experiment.title(),
+        });
+        section.paragraph(experiment.description());
+        section.list(experiment.trials.notes.iter().cloned());
+        if place > 0 && !experiment.trials.rank {
+            section.list(answer::findings(experiment));
+        }
+        if place < MOST_CHARTED {
+            results(experiment, palette, &mut section);
+        } else {
+            section.table(tables::comparisons(experiment, palette).folded("Every comparison"));
+            section.note(format!(
+                "Only a study's first {MOST_CHARTED} experiments have charts."
+            ));
+        }
+        sections.push(section);
+    }
+    sections.push(handshake::section(&experiments, palette));
+    sections.push(gaps::section(saved));
+    sections
+}
+
+fn results(experiment: &Experiment, palette: &Palette, section: &mut Section) {
+    match Sweep::of(experiment) {
+        _ if experiment.trials.rank => {
+            tables::overview(experiment, palette, section);
+            ranking::add(experiment, palette, section);
+        }
+        Some(sweep) => {
+            sweep.add(palette, section);
+            tables::overview(experiment, palette, section);
+        }
+        None => {
+            tables::overview(experiment, palette, section);
+            spread::add(experiment, palette, section);
+        }
+    }
+    tables::statistics(experiment, palette, section);
+}
+
+/// At most `most` of `items`, evenly spaced, with the first and the last.
+fn evenly<T>(items: &[T], most: usize) -> Vec<&T> {
+    if items.len() <= most {
+        return items.iter().collect();
+    }
+    let place = |step: usize| step * (items.len() - 1) / (most - 1).max(1);
+    (0..most).map(|step| &items[place(step)]).collect()
+}
+
+/// Gathers items that share a key, in the order in which the keys first occur.
+fn gather<T, K: std::hash::Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let mut places = std::collections::HashMap::new();
+    let mut gathered: Vec<Vec<T>> = Vec::new();
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert(gathered.len());
+        if place == gathered.len() {
+            gathered.push(Vec::new());
+        }
+        gathered[place].push(item);
+    }
+    gathered
+}

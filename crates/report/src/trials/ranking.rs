@@ -1,0 +1,280 @@
+//! Changes, ranked by the time that they win back.
+
+use pqlab_results::{Change, ChangeSummary, Difference, RankingSummary};
+use pqlab_study::{Actor, Metric, Mitigation, Ranking};
+
+use super::advice::{self, is_deployable};
+use super::experiment::Experiment;
+use super::{evenly, words};
+use crate::chart::{self, Axis, Chart, Forest, Limit, Palette, Title};
+use crate::document::{Column, Entry, Section, Table, Tone};
+use crate::text::capitalised;
+use crate::units::{count, fixed};
+
+const MOST_RANKINGS: usize = 6;
+const MOST_BRIEF_RANKINGS: usize = 4;
+const MOST_BRIEF_ROWS: usize = 28;
+
+pub(super) fn add(experiment: &Experiment, palette: &Palette, section: &mut Section) {
+    let rankings = experiment.rankings();
+    if rankings.is_empty() {
+        return;
+    }
+    section.subheading("Time won back by each change");
+    let shown = evenly(&rankings, MOST_RANKINGS);
+    for (summary, planned) in &shown {
+        section.chart(forest(experiment, summary, planned, palette));
+    }
+    for (place, (summary, planned)) in shown.iter().enumerate() {
+        let table = table(experiment, summary, planned);
+        section.table(match place {
+            0 => table,
+            _ => table.folded(format!("The ranking for {}", heading(experiment, summary))),
+        });
+    }
+    section.note(
+        "Changes that the trials cannot tell apart share a rank (=). “Classical gains” is what the \
+         same change saves without post-quantum cryptography. “Cost left” sets the changed suite \
+         against the unchanged classical one.",
+    );
+    if rankings.len() > shown.len() {
+        section.note(format!(
+            "summary.json has {}.",
+            count(rankings.len() - shown.len(), "more ranking")
+        ));
+    }
+    section.subheading("What each change takes");
+    section.table(catalogue(rankings[0].1));
+}
+
+/// The best changes, and the best that can be deployed today.
+pub(super) fn brief(experiment: &Experiment, section: &mut Section) {
+    let rankings = experiment.rankings();
+    let shown = evenly(&rankings, MOST_BRIEF_RANKINGS);
+    let most = MOST_BRIEF_ROWS / shown.len().max(1);
+    let mut table = Table::new([
+        Column::number("Rank"),
+        Column::text("Change"),
+        Column::number("Won back (95%)"),
+        Column::number("Of cost"),
+        Column::number("Classical"),
+        Column::text("Who"),
+        Column::text("Today"),
+    ]);
+    let mut left_out: usize = rankings
+        .iter()
+        .map(|(summary, _)| summary.changes.len())
+        .sum();
+    for (summary, planned) in shown {
+        table.group(heading(experiment, summary));
+        let mitigations =
+            |change: &ChangeSummary| planned.changes[change.index].mitigations.as_slice();
+        let mut picked: Vec<_> = summary.changes.iter().enumerate().collect();
+        picked.sort_by_key(|(place, change)| {
+            *place >= most / 3 && !is_deployable(mitigations(change))
+        });
+        picked.truncate(most);
+        picked.sort_by_key(|(place, _)| *place);
+        left_out -= picked.len();
+        for (_, change) in picked {
+            table.row([
+                rank(summary, change).into(),
+                change.label.as_str().into(),
+                won_back(experiment, summary, change).into(),
+                share(change).into(),
+                classical_gain(change.classical_change, summary.figure.metric).into(),
+                actors(mitigations(change)).into(),
+                today(mitigations(change)),
+            ]);
+            table.remark(words::trouble(experiment.cell(change.cell)));
+        }
+    }
+    if table.is_empty() {
+        return;
+    }
+    section.table(table);
+    let mut note =
+        "Classical is what the same change saves without post-quantum; = marks a tie.".to_owned();
+    if left_out > 0 {
+        note += &format!(
+            " These are the best changes, and the best for today; the report has {}.",
+            count(left_out, "more row")
+        );
+    }
+    section.note(note);
+}
+
+fn table(experiment: &Experiment, summary: &RankingSummary, planned: &Ranking) -> Table {
+    let mut table = Table::new([
+        Column::text("Change"),
+        Column::number("Rank"),
+        Column::number("Won back (95% interval)"),
+        Column::number("Of the cost"),
+        Column::number("Cost left"),
+        Column::number("Classical gains"),
+        Column::text("Who"),
+        Column::text("Today"),
+    ]);
+    table.group(heading(experiment, summary));
+    let metric = summary.figure.metric;
+    for change in &summary.changes {
+        let mitigations = &planned.changes[change.index].mitigations;
+        let left = change
+            .against_classical
+            .map(|left| words::absolute(&left, metric));
+        table.row([
+            change.label.as_str().into(),
+            rank(summary, change).into(),
+            won_back(experiment, summary, change).into(),
+            share(change).into(),
+            left.unwrap_or_default().into(),
+            classical_gain(change.classical_change, metric).into(),
+            actors(mitigations).into(),
+            today(mitigations),
+        ]);
+        table.remark(words::trouble(experiment.cell(change.cell)));
+    }
+    table
+}
+
+fn forest(
+    experiment: &Experiment,
+    summary: &RankingSummary,
+    planned: &Ranking,
+    palette: &Palette,
+) -> Chart {
+    let unit = words::unit(summary.figure.metric);
+    let reference = experiment.cell(summary.reference);
+    let row = |change: &ChangeSummary| chart::Difference {
+        label: change.label.clone(),
+        style: palette.style(&experiment.cell(change.cell).suite),
+        source: words::source(reference.engine),
+        value: change.won_back.value,
+        interval: words::ends(change.won_back),
+        published: None,
+    };
+    let group = |(heading, today): (&str, bool)| {
+        let changes = summary.changes.iter();
+        let these = changes
+            .filter(|change| is_deployable(&planned.changes[change.index].mitigations) == today);
+        (heading.to_owned(), these.map(row).collect())
+    };
+    let cost = summary.cost.filter(|cost| cost.change == Change::Worse);
+    let place = words::place(&experiment.saved.plan.groups[summary.group.0]);
+    let forest = Forest {
+        title: Title::new("Time won back", format!("{place}; 95% intervals")),
+        axis: Axis::linear(format!("Gain in {}", summary.figure.describe()), unit),
+        groups: [("Deployable today", true), ("Not deployable today", false)]
+            .map(group)
+            .into(),
+        budget: cost.map(|cost| Limit {
+            label: format!(
+                "all that post-quantum costs, {}",
+                unit.show(cost.absolute.value.abs())
+            ),
+            value: cost.absolute.value.abs(),
+        }),
+    };
+    forest.draw()
+}
+
+fn catalogue(ranking: &Ranking) -> Table {
+    let headings = [
+        "Change",
+        "Who",
+        "Today",
+        "What it needs",
+        "What it gives up",
+    ];
+    let mut table = Table::new(headings.map(Column::text));
+    let mut seen = Vec::new();
+    for &mitigation in ranking
+        .changes
+        .iter()
+        .flat_map(|change| &change.mitigations)
+    {
+        if !seen.contains(&mitigation) {
+            seen.push(mitigation);
+            table.row([
+                format!("{} ({})", mitigation.action, mitigation.option).into(),
+                capitalised(&advice::who(&[mitigation])).into(),
+                today(&[mitigation]),
+                mitigation.status.into(),
+                mitigation.gives_up.into(),
+            ]);
+        }
+    }
+    table
+}
+
+fn heading(experiment: &Experiment, summary: &RankingSummary) -> String {
+    let place = words::place(&experiment.saved.plan.groups[summary.group.0]);
+    words::flagged(place, experiment.cell(summary.reference).engine)
+}
+
+fn rank(summary: &RankingSummary, change: &ChangeSummary) -> String {
+    let sharing = summary
+        .changes
+        .iter()
+        .filter(|other| other.rank == change.rank);
+    format!(
+        "{}{}",
+        if sharing.count() > 1 { "=" } else { "" },
+        change.rank
+    )
+}
+
+fn won_back(experiment: &Experiment, summary: &RankingSummary, change: &ChangeSummary) -> String {
+    use pqlab_results::Censoring::{AtLeast, AtMost};
+    let metric = summary.figure.metric;
+    // Less time is more won back, so a bound on the one is the opposite bound on the other.
+    let bound = words::bound(match change.against_reference.censoring {
+        AtLeast if metric != Metric::Rate => AtMost,
+        AtMost if metric != Metric::Rate => AtLeast,
+        other => other,
+    });
+    let shown =
+        words::unit(metric).show_estimate(change.won_back.value, words::ends(change.won_back));
+    words::marked(
+        format!("{bound}{shown}"),
+        experiment.cell(change.cell).engine,
+    )
+}
+
+fn share(change: &ChangeSummary) -> String {
+    let share = change
+        .share_of_cost
+        .map(|share| fixed(100.0 * share, 0) + "%");
+    share.unwrap_or_default()
+}
+
+fn classical_gain(difference: Option<Difference>, metric: Metric) -> String {
+    let Some(difference) = difference else {
+        return String::new();
+    };
+    let size = difference.absolute.value.abs();
+    match difference.change {
+        Change::Better => words::unit(metric).show(size),
+        Change::Worse => words::unit(metric).show(-size),
+        Change::NotDifferent => "tie".to_owned(),
+    }
+}
+
+fn actors(mitigations: &[&Mitigation]) -> String {
+    let names = advice::actors(mitigations)
+        .into_iter()
+        .map(|actor| match actor {
+            Actor::Site => "site",
+            Actor::Ca => "CA",
+            Actor::Browsers => "browsers",
+        });
+    names.collect::<Vec<_>>().join(", ")
+}
+
+fn today(mitigations: &[&Mitigation]) -> Entry {
+    match mitigations {
+        [] => Entry::default(),
+        _ if is_deployable(mitigations) => Entry::toned("yes", Tone::Good),
+        _ => Entry::toned("no", Tone::Unsure),
+    }
+}

@@ -1,0 +1,201 @@
+//! Charts of an experiment without a sweep: differences, box plots and distributions.
+
+use pqlab_results::CellSummary;
+use pqlab_study::{Budget, Figure, Group, Metric, Statistic};
+
+use super::experiment::{Case, Experiment};
+use super::{evenly, tables, words};
+use crate::chart::{
+    Axis, BoxPlot, BoxPlots, Chart, Difference, Distribution, Distributions, Forest, Palette, Title,
+};
+use crate::document::Section;
+use crate::text::capitalised;
+use crate::units::Unit;
+
+const MOST_GROUPS: usize = 6;
+const MOST_CURVES: usize = 8;
+
+pub(super) fn add(experiment: &Experiment, palette: &Palette, section: &mut Section) {
+    let all = experiment.sampled_groups();
+    let groups = evenly(&all, MOST_GROUPS);
+    if groups.is_empty() {
+        return;
+    }
+    let figures = tables::shown_figures(experiment.trials.figure);
+    let each = || {
+        figures
+            .iter()
+            .flat_map(|figure| groups.iter().map(|&&group| (group, figure.metric)))
+    };
+
+    section.subheading("Box plots");
+    section.note(
+        "A box spans the middle half of the trials, with a line at the median. Whiskers reach the \
+         furthest trials within 1.5 box widths; dashes are some of those beyond.",
+    );
+    for (group, metric) in each() {
+        section.chart(box_plots(experiment, group, metric, palette));
+    }
+    section.subheading("Distributions");
+    section.note("A curve further to the right is slower. A step is usually a lost packet or an extra round trip.");
+    for (group, metric) in each() {
+        for cells in experiment
+            .cells(group)
+            .collect::<Vec<_>>()
+            .chunks(MOST_CURVES)
+            .take(3)
+        {
+            section.chart(distributions(cells, group, metric, palette));
+        }
+    }
+    if groups.len() < all.len() {
+        section.note(format!(
+            "These charts show {} of the {} cases, evenly picked.",
+            groups.len(),
+            all.len()
+        ));
+    }
+    if experiment.cases().next().is_some() {
+        section.subheading("Differences from the baseline");
+        let judged = experiment.trials.figure;
+        let budget = experiment.trials.budget;
+        let relative = !matches!(budget, Some(Budget::Absolute(_)));
+        section.chart(forest(experiment, judged, relative, palette));
+        for figure in figures {
+            if relative || figure != judged {
+                section.chart(forest(experiment, figure, false, palette));
+            }
+        }
+    }
+}
+
+fn box_plots<'a>(
+    experiment: &Experiment<'a>,
+    group: &'a Group,
+    metric: Metric,
+    palette: &Palette,
+) -> Chart {
+    let mean = Figure {
+        metric,
+        statistic: Statistic::Mean,
+    };
+    let plot = |cell: &CellSummary| {
+        let spread = &cell.metrics.get(&metric)?.box_plot;
+        let mut published = experiment.saved.summary.published.iter();
+        let published =
+            published.find(|published| published.cell == cell.id && published.figure == mean);
+        Some(BoxPlot {
+            label: label(cell, metric),
+            style: palette.style(&cell.suite),
+            source: words::source(cell.engine),
+            whiskers: (spread.low_whisker, spread.high_whisker),
+            quartiles: [spread.lower_quartile, spread.median, spread.upper_quartile],
+            outliers: spread.outliers.clone(),
+            mean: cell.figure(mean)?.value,
+            published_mean: published.map(|published| published.published),
+        })
+    };
+    let plots: Vec<_> = experiment.cells(group).filter_map(plot).collect();
+    let marks = plots
+        .iter()
+        .flat_map(|plot| plot.published_mean.into_iter().chain(plot.quartiles));
+    let name = capitalised(metric.describe());
+    let chart = BoxPlots {
+        axis: Axis::suiting(&name, words::unit(metric), marks),
+        title: Title::new(name, words::place(group)),
+        groups: vec![(String::new(), plots)],
+    };
+    chart.draw()
+}
+
+fn distributions(
+    cells: &[&CellSummary],
+    group: &Group,
+    metric: Metric,
+    palette: &Palette,
+) -> Chart {
+    let curve = |cell: &&CellSummary| {
+        let distribution = cell.metrics.get(&metric)?;
+        Some(Distribution {
+            label: label(cell, metric),
+            style: palette.style(&cell.suite),
+            source: words::source(cell.engine),
+            values: distribution.quantiles.clone(),
+            completed: 1.0,
+        })
+    };
+    let curves: Vec<_> = cells.iter().filter_map(curve).collect();
+    let values = curves.iter().flat_map(|curve| curve.values.iter().copied());
+    let chart = Distributions {
+        title: Title::new(
+            format!("Distribution of {}", metric.describe()),
+            words::place(group),
+        ),
+        axis: Axis::suiting(capitalised(metric.describe()), words::unit(metric), values)
+            .without_zero(),
+        curves,
+    };
+    chart.draw()
+}
+
+fn label(cell: &CellSummary, metric: Metric) -> String {
+    match cell
+        .metrics
+        .get(&metric)
+        .map_or(0, |distribution| distribution.censored)
+    {
+        0 => cell.suite.clone(),
+        censored => format!(
+            "{} ({censored} unfinished, drawn at their bound)",
+            cell.suite
+        ),
+    }
+}
+
+fn forest(experiment: &Experiment, figure: Figure, relative: bool, palette: &Palette) -> Chart {
+    let row = |case: Case| {
+        let difference = case.comparison.differences.get(&figure)?;
+        let estimate = match relative {
+            true => difference.relative?.scaled(100.0),
+            false => difference.absolute,
+        };
+        let mut label = experiment.label(&case);
+        if case.baseline.unsuccessful() + case.candidate.unsuccessful() > 0 {
+            label += " (some trials unfinished)";
+        }
+        Some(Difference {
+            label,
+            style: palette.style(&case.candidate.suite),
+            source: words::source(case.comparison.engine),
+            value: estimate.value,
+            interval: words::ends(estimate),
+            published: None,
+        })
+    };
+    let group = |group| {
+        (
+            words::place(group),
+            experiment.cases_in(group).filter_map(row).collect(),
+        )
+    };
+    let budget = experiment.trials.budget.filter(|budget| {
+        figure == experiment.trials.figure && relative == matches!(budget, Budget::Relative(_))
+    });
+    let (axis, detail) = match relative {
+        true => (
+            Axis::linear("Difference", Unit::Percent),
+            "as a share of the baseline; 95% intervals",
+        ),
+        false => (
+            Axis::linear("Difference", words::unit(figure.metric)),
+            "95% intervals",
+        ),
+    };
+    let chart = Forest {
+        title: Title::new(format!("Difference in {}", figure.describe()), detail),
+        axis,
+        groups: experiment.groups.iter().map(group).collect(),
+        budget: budget.map(|budget| words::budget_line(budget, figure.metric)),
+    };
+    chart.draw()
+}

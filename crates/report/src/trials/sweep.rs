@@ -1,0 +1,340 @@
+//! Figures against what an experiment varies: a swept setting, or the size.
+
+use pqlab_results::{CellSummary, Estimate};
+use pqlab_study::{Budget, Figure, Group, Metric};
+
+use super::experiment::{Case, Experiment};
+use super::{evenly, gather, words};
+use crate::chart::{Axis, Chart, Line, Lines, Palette, Point, Title};
+use crate::document::{Column, Entry, Section, Table};
+use crate::units::{self, Unit};
+
+/// With more panels than this, each gets only its chart of differences.
+const MOST_FULL_PANELS: usize = 2;
+const MOST_PANELS: usize = 12;
+const MOST_LINES: usize = 8;
+const MOST_GRID_COLUMNS: usize = 9;
+const MOST_GRIDS: usize = 6;
+
+pub(super) struct Sweep<'e, 'a> {
+    experiment: &'e Experiment<'a>,
+    /// What lies along the axis, if not the size.
+    setting: Option<(&'a str, pqlab_study::Unit)>,
+    /// Groups that differ only along the axis, from left to right.
+    panels: Vec<Vec<&'a Group>>,
+}
+
+impl<'e, 'a> Sweep<'e, 'a> {
+    /// `None` unless something numeric takes enough values to draw a line.
+    pub(super) fn of(experiment: &'e Experiment<'a>) -> Option<Self> {
+        let (sizes, position) = (experiment.trials.sizes.len(), experiment.groups[0].position);
+        let setting = match experiment.trials.sweep.as_ref().zip(position) {
+            Some((sweep, _)) if sweep.over == "size" && sweep.values.len() > 1 => None,
+            Some((sweep, position)) if sweep.values.len() > sizes.max(1) => {
+                Some((sweep.over.as_str(), position.unit))
+            }
+            _ if sizes > 2 => None,
+            _ => return None,
+        };
+        let mut sweep = Self {
+            experiment,
+            setting,
+            panels: Vec::new(),
+        };
+        let mut panels = gather(experiment.sampled_groups(), |group| sweep.panel_name(group));
+        for panel in &mut panels {
+            panel.sort_by(|a, b| sweep.position(a).total_cmp(&sweep.position(b)));
+        }
+        sweep.panels = panels;
+        Some(sweep)
+    }
+
+    pub(super) fn add(&self, palette: &Palette, section: &mut Section) {
+        let judged = self.experiment.trials.figure;
+        let full = self.panels.len() <= MOST_FULL_PANELS;
+        if !full {
+            self.grids(section);
+        }
+        let shown = evenly(&self.panels, MOST_PANELS);
+        for panel in &shown {
+            if full || self.experiment.costs(panel[0]).is_empty() {
+                let mut metrics = vec![Metric::Handshake, Metric::Ttlb];
+                metrics.extend(self.setting.is_none().then_some(Metric::Rate));
+                metrics.extend((!metrics.contains(&judged.metric)).then_some(judged.metric));
+                for metric in metrics {
+                    self.levels(panel, words::sibling(judged, metric), palette, section);
+                }
+            }
+            self.increases(panel, palette, section);
+        }
+        if shown.is_empty() {
+            return;
+        }
+        let mut note = "Bands are 95% intervals.".to_owned();
+        if shown.len() < self.panels.len() {
+            note += &format!(
+                " The charts show {} of the {} cases, evenly picked.",
+                shown.len(),
+                self.panels.len()
+            );
+        }
+        section.note(note);
+    }
+
+    /// Each suite's own figure.
+    fn levels(
+        &self,
+        panel: &[&'a Group],
+        figure: Figure,
+        palette: &Palette,
+        section: &mut Section,
+    ) {
+        let cells = panel
+            .iter()
+            .flat_map(|&group| self.experiment.cells(group).map(move |cell| (group, cell)));
+        let line = |cells: Vec<(&Group, &CellSummary)>| {
+            let point = |(group, cell): &(&Group, &CellSummary)| {
+                Some(self.point(group, cell, cell.figure(figure)?))
+            };
+            Line {
+                label: labelled(&cells[0].1.suite, cells.iter().map(|(_, cell)| *cell)),
+                style: palette.style(&cells[0].1.suite),
+                points: cells.iter().filter_map(point).collect(),
+            }
+        };
+        let lines = gather(cells, |(_, cell)| cell.suite.clone())
+            .into_iter()
+            .map(line);
+        for lines in in_charts(lines.collect(), MOST_LINES) {
+            let values = lines
+                .iter()
+                .flat_map(|line| &line.points)
+                .map(|point| point.y);
+            let y = Axis::suiting(
+                words::metric(figure.metric),
+                words::unit(figure.metric),
+                values,
+            );
+            section.chart(self.draw(words::titled(figure), panel, y, lines, None));
+        }
+    }
+
+    /// Each suite against its baseline. Against size, the first byte is drawn beside the last.
+    fn increases(&self, panel: &[&'a Group], palette: &Palette, section: &mut Section) {
+        let trials = self.experiment.trials;
+        let relative = !matches!(trials.budget, Some(Budget::Absolute(_)));
+        let line = |cases: &[Case], figure: Figure| {
+            let point = |case: &Case| {
+                let difference = case.comparison.differences.get(&figure)?;
+                let estimate = if relative {
+                    difference.relative?.scaled(100.0)
+                } else {
+                    difference.absolute
+                };
+                Some(self.point(case.group, case.candidate, estimate))
+            };
+            let cells = cases
+                .iter()
+                .flat_map(|case| [case.baseline, case.candidate]);
+            Line {
+                label: labelled(&self.experiment.label(&cases[0]), cells),
+                style: palette.style(&cases[0].candidate.suite),
+                points: cases.iter().filter_map(point).collect(),
+            }
+        };
+        let pairs = gather(
+            panel
+                .iter()
+                .flat_map(|group| self.experiment.cases_in(group)),
+            Case::pair,
+        );
+        let companion = self.companion().filter(|_| pairs.len() <= MOST_LINES / 2);
+        let mut lines = Vec::new();
+        for cases in &pairs {
+            lines.push(line(cases, trials.figure));
+            lines.extend(companion.map(|figure| Line {
+                label: format!("its {}", words::metric(figure.metric).to_lowercase()),
+                style: palette.style(&cases[0].candidate.suite).thin(),
+                ..line(cases, figure)
+            }));
+        }
+        let unit = if relative {
+            Unit::Percent
+        } else {
+            words::unit(trials.figure.metric)
+        };
+        for lines in in_charts(lines, MOST_LINES) {
+            let title = format!("Increase in {}", trials.figure.describe());
+            let y = Axis::linear("Increase over the baseline", unit);
+            section.chart(self.draw(title, panel, y, lines, trials.budget));
+        }
+    }
+
+    /// The start of the response: the handshake, if that is what the study's claims call it.
+    fn companion(&self) -> Option<Figure> {
+        let trials = self.experiment.trials;
+        let claims = self
+            .experiment
+            .saved
+            .study
+            .trial_experiments()
+            .flat_map(|trials| &trials.claims);
+        let mut metrics = claims.map(|claim| claim.figure.metric);
+        let metric = metrics
+            .find(|&metric| metric == Metric::Handshake)
+            .unwrap_or(Metric::Ttfb);
+        (self.setting.is_none() && trials.figure.metric == Metric::Ttlb)
+            .then_some(words::sibling(trials.figure, metric))
+    }
+
+    /// For each pair of suites, a table with a row for each panel and a column for each position.
+    fn grids(&self, section: &mut Section) {
+        let experiment = self.experiment;
+        let mut positions = gather(self.panels.iter().flatten(), |group| {
+            self.position(group).to_bits()
+        });
+        positions.sort_by(|a, b| self.position(a[0]).total_cmp(&self.position(b[0])));
+        let columns = evenly(&positions, MOST_GRID_COLUMNS);
+        let companion = self.companion();
+        let headings = columns.iter().map(|groups| match self.setting {
+            Some(_) => groups[0].point.clone(),
+            None => words::size(groups[0].size_bytes),
+        });
+        let first = companion.map(|figure| words::metric(figure.metric).to_owned());
+        let headings = first.into_iter().chain(headings).map(Column::number);
+        let mut table = Table::new([Column::text("Network")].into_iter().chain(headings));
+        for cases in experiment.pairs().iter().take(MOST_GRIDS) {
+            table.group(experiment.label(&cases[0]));
+            for row in gather(cases, |case| self.panel_name(case.group)) {
+                let mut entries = vec![Entry::from(self.panel_name(row[0].group))];
+                entries.extend(companion.map(|figure| grid_entry(row[0], figure)));
+                entries.extend(columns.iter().map(|groups| {
+                    let case = row
+                        .iter()
+                        .find(|case| self.position(case.group) == self.position(groups[0]));
+                    case.map(|case| grid_entry(case, case.comparison.figure))
+                        .unwrap_or_default()
+                }));
+                table.row(entries);
+            }
+        }
+        if table.is_empty() {
+            return;
+        }
+        section.table(table);
+        let mut note = format!("The increase in {}.", experiment.trials.figure.describe());
+        if let Some(figure) = companion {
+            note += &format!(
+                " The first column is the increase in {}, at the smallest size.",
+                figure.describe()
+            );
+        }
+        if experiment.trials.budget.is_some() {
+            note += " Against the budget, ✓ is within, ✗ is over and ? is can't tell.";
+        }
+        section.note(note);
+    }
+
+    fn draw(
+        &self,
+        title: String,
+        panel: &[&Group],
+        y: Axis,
+        lines: Vec<Line>,
+        budget: Option<Budget>,
+    ) -> Chart {
+        let (name, unit) = match self.setting {
+            None => ("size", Unit::Bytes),
+            Some(("rtt", _)) => ("round trip", Unit::Millis),
+            Some((setting, unit)) => (setting, words::shown_unit(unit).0),
+        };
+        let chart = Lines {
+            title: Title::new(format!("{title}, by {name}"), self.panel_name(panel[0])),
+            x: Axis::suiting(
+                crate::text::capitalised(name),
+                unit,
+                panel.iter().map(|group| self.position(group)),
+            ),
+            y,
+            lines,
+            limit: budget
+                .map(|budget| words::budget_line(budget, self.experiment.trials.figure.metric)),
+        };
+        chart.draw()
+    }
+
+    fn point(&self, group: &Group, cell: &CellSummary, estimate: Estimate) -> Point {
+        Point {
+            x: self.position(group),
+            y: estimate.value,
+            interval: words::ends(estimate),
+            source: words::source(cell.engine),
+        }
+    }
+
+    fn position(&self, group: &Group) -> f64 {
+        match self.setting.and(group.position) {
+            Some(position) => position.value * words::shown_unit(position.unit).1,
+            None => group.size_bytes as f64,
+        }
+    }
+
+    fn panel_name(&self, group: &Group) -> String {
+        let network = &group.network_label;
+        match self.setting {
+            Some(_) => format!("{network}, {}", words::size(group.size_bytes)),
+            None if group.point.is_empty() || words::sweeps_size(group) => network.clone(),
+            None => format!("{network} with {}", group.point),
+        }
+    }
+}
+
+fn grid_entry(case: &Case, figure: Figure) -> Entry {
+    use pqlab_results::Verdict::{CannotTell, Over, Within};
+    let Some(difference) = case.comparison.differences.get(&figure) else {
+        return Entry::default();
+    };
+    let shown = match difference.relative {
+        Some(relative) => units::percent(100.0 * relative.value),
+        None => words::unit(figure.metric).show(difference.absolute.value),
+    };
+    let shown = format!(
+        "{}{}",
+        words::bound(difference.censoring),
+        units::signed(shown)
+    );
+    let shown = words::marked(shown, case.comparison.engine);
+    match case
+        .comparison
+        .verdict
+        .filter(|_| figure == case.comparison.figure)
+    {
+        Some(verdict) => {
+            let sign = match verdict {
+                Within => '✓',
+                Over => '✗',
+                CannotTell => '?',
+            };
+            Entry::toned(format!("{shown}\u{a0}{sign}"), words::tone(verdict))
+        }
+        None => shown.into(),
+    }
+}
+
+fn labelled<'a>(name: &str, mut cells: impl Iterator<Item = &'a CellSummary>) -> String {
+    match cells.any(|cell| cell.unsuccessful() > 0) {
+        true => format!("{name} (some trials unfinished)"),
+        false => name.to_owned(),
+    }
+}
+
+/// Lines that have points, split so that no chart has more than it has colours. At most three charts.
+fn in_charts(mut lines: Vec<Line>, most: usize) -> Vec<Vec<Line>> {
+    lines.retain(|line| !line.points.is_empty());
+    let mut charts = Vec::new();
+    while !lines.is_empty() && charts.len() < 3 {
+        let rest = lines.split_off(lines.len().min(most));
+        charts.push(std::mem::replace(&mut lines, rest));
+    }
+    charts
+}

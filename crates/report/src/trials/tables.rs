@@ -1,0 +1,272 @@
+//! Tables of an experiment's cells and comparisons.
+
+use pqlab_results::{CellSummary, ComparisonSummary, Engine};
+use pqlab_study::{Figure, Group, Metric, Statistic};
+
+use super::experiment::{Case, Experiment};
+use super::{gather, words};
+use crate::chart::Palette;
+use crate::document::{Column, Entry, Section, Table};
+use crate::units::{self, count};
+
+/// A longer table is folded away, behind a digest.
+const MOST_OPEN_ROWS: usize = 40;
+const MOST_CELLS_IN_DETAIL: usize = 100;
+const MOST_PAIRS: usize = 12;
+const METRICS: [Metric; 4] = [Metric::Handshake, Metric::Ttfb, Metric::Ttlb, Metric::Rate];
+
+/// A cell, and the comparison in which it is the candidate.
+pub(super) struct Line<'a> {
+    pub(super) cell: &'a CellSummary,
+    pub(super) comparison: Option<&'a ComparisonSummary>,
+}
+
+/// Each baseline with the suites that are compared with it, then the suites in no comparison.
+pub(super) fn lines<'a>(experiment: &Experiment<'a>, group: &'a Group) -> Vec<Line<'a>> {
+    let line = |id, comparison| Line {
+        cell: experiment.cell(id),
+        comparison,
+    };
+    let mut lines = Vec::new();
+    for sharing in gather(experiment.costs(group).iter().copied(), |cost| {
+        cost.baseline
+    }) {
+        lines.push(line(sharing[0].baseline, None));
+        lines.extend(
+            sharing
+                .into_iter()
+                .map(|cost| line(cost.candidate, Some(cost))),
+        );
+    }
+    if !experiment.trials.rank {
+        let shown: std::collections::HashSet<_> = lines.iter().map(|line| line.cell.id).collect();
+        let others = group.cells.iter().filter(|id| !shown.contains(id));
+        lines.extend(others.map(|&id| line(id, None)));
+    }
+    lines
+}
+
+pub(super) fn line_count(experiment: &Experiment) -> usize {
+    experiment.sampled_groups().len() * lines(experiment, &experiment.groups[0]).len()
+}
+
+pub(super) fn overview(experiment: &Experiment, palette: &Palette, section: &mut Section) {
+    let table = comparisons(experiment, palette);
+    if table.is_empty() {
+        section.paragraph("This experiment has no samples.");
+        return;
+    }
+    if line_count(experiment) <= MOST_OPEN_ROWS {
+        section.table(table);
+    } else {
+        section.table(digest(experiment, palette));
+        section.table(table.folded("Every comparison, with its causes"));
+    }
+    section.note(
+        "Brackets hold 95% intervals. Bytes, packets and round trips are the handshake's, \
+         in both directions.",
+    );
+    marks(experiment, section);
+}
+
+/// Explains the marks that the experiment's figures carry.
+pub(super) fn marks(experiment: &Experiment, section: &mut Section) {
+    let mut notes = Vec::new();
+    if experiment.has_predictions() {
+        notes.push(words::PREDICTED_NOTE);
+    }
+    let mut cells = experiment
+        .groups
+        .iter()
+        .flat_map(|group| experiment.cells(group));
+    if cells.any(|cell| cell.unsuccessful() > 0) {
+        notes.push("Where trials failed or timed out, ≥ and ≤ mark a bound, and ? a figure that may be off either way.");
+    }
+    if !notes.is_empty() {
+        section.note(notes.join(" "));
+    }
+}
+
+/// The metrics that have a column: the handshake, and what is judged or else the last byte.
+pub(super) fn shown_figures(judged: Figure) -> [Figure; 2] {
+    let metrics = match judged.metric {
+        Metric::Handshake | Metric::TlsHandshake => [judged.metric, Metric::Ttlb],
+        other => [Metric::Handshake, other],
+    };
+    metrics.map(|metric| words::sibling(judged, metric))
+}
+
+pub(super) fn comparisons(experiment: &Experiment, palette: &Palette) -> Table {
+    let judged = experiment.trials.figure;
+    let figures = shown_figures(judged);
+    let mut columns = vec![Column::text("Suite")];
+    columns.extend(figures.map(|figure| Column::number(words::metric(figure.metric))));
+    columns.extend([
+        Column::number(format!(
+            "Difference in {}",
+            words::metric(judged.metric).to_lowercase()
+        )),
+        Column::number("As a share"),
+        Column::text("Verdict"),
+    ]);
+    columns.extend(["Bytes", "Packets", "Round trips"].map(Column::number));
+    let mut table = Table::new(columns);
+    for group in experiment.sampled_groups() {
+        table.group(words::flagged(
+            words::place(group),
+            experiment.engine(group),
+        ));
+        for Line { cell, comparison } in lines(experiment, group) {
+            let mut row = vec![Entry::keyed(&cell.suite, palette.style(&cell.suite))];
+            row.extend(figures.map(|figure| words::figure(cell, figure).into()));
+            row.extend(match comparison.and_then(ComparisonSummary::judged) {
+                Some(difference) => [words::absolute, words::relative]
+                    .map(|show| show(difference, judged.metric).into()),
+                None if comparison.is_none() => ["baseline".into(), Entry::default()],
+                None => Default::default(),
+            });
+            row.push(comparison.map(words::verdict).unwrap_or_default());
+            let (bytes, packets, round_trips) = words::causes(cell);
+            let causes = [
+                bytes.map(|bytes| units::bytes(bytes as f64)),
+                packets.map(|packets| packets.to_string()),
+                round_trips.map(|trips| trips.to_string()),
+            ];
+            row.extend(causes.map(|cause| cause.unwrap_or_default().into()));
+            table.row(row);
+            let remarks = [
+                comparison.map(|comparison| comparison.name.clone()),
+                Some(words::trouble(cell)),
+                comparison.and_then(words::doubt),
+            ];
+            let remarks: Vec<_> = remarks
+                .into_iter()
+                .flatten()
+                .filter(|text| !text.is_empty())
+                .collect();
+            table.remark(remarks.join("; "));
+        }
+    }
+    table
+}
+
+/// A row for each pair of suites, however many cases there are. Predictions get rows of their own.
+pub(super) fn digest(experiment: &Experiment, palette: &Palette) -> Table {
+    let mut table = Table::new([
+        Column::text("Suite"),
+        Column::number("Least"),
+        Column::number("Worst (95% interval)"),
+        Column::text("Verdicts"),
+    ]);
+    let pairs = gather(experiment.cases(), |case| {
+        (case.pair(), case.comparison.engine)
+    });
+    for cases in pairs.iter().take(MOST_PAIRS) {
+        let Some(worst) = Case::worst(cases.iter().copied()) else {
+            continue;
+        };
+        let engine = worst.comparison.engine;
+        let judged = cases.iter().filter(|case| case.judged.is_some());
+        let least = judged.min_by(|a, b| a.harm().total_cmp(&b.harm()));
+        let least = least
+            .map(|case| words::judged(case.comparison))
+            .unwrap_or_default();
+        let least = least.split(" (").next().unwrap_or_default().to_owned();
+        let verdicts = match experiment.trials.budget {
+            Some(_) => words::tally(cases.iter().map(|case| case.comparison.verdict)),
+            None => {
+                let slower = cases
+                    .iter()
+                    .filter(|case| case.change() == Some(pqlab_results::Change::Worse));
+                format!("slower in {} of {}", slower.count(), cases.len())
+            }
+        };
+        table.row([
+            Entry::keyed(
+                experiment.label(&worst),
+                palette.style(&worst.candidate.suite),
+            ),
+            words::marked(least, engine).into(),
+            words::marked(words::judged(worst.comparison), engine).into(),
+            verdicts.into(),
+        ]);
+        table.remark(digest_remark(experiment, &worst, cases));
+    }
+    if pairs.len() > MOST_PAIRS {
+        table.remark(format!(
+            "not shown: {}",
+            count(pairs.len() - MOST_PAIRS, "more row")
+        ));
+    }
+    table
+}
+
+fn digest_remark(experiment: &Experiment, worst: &Case, cases: &[Case]) -> String {
+    let mut remark = format!("worst at {}", experiment.short_place(worst.group));
+    if let (Some(bytes), Some(packets), round_trips) = words::causes(worst.candidate) {
+        let (bytes, packets) = (
+            units::bytes(bytes as f64),
+            count(packets as usize, "packet"),
+        );
+        remark += &format!("; handshake of {bytes}, {packets}");
+        remark
+            .extend(round_trips.map(|trips| format!(", {}", count(trips as usize, "round trip"))));
+    }
+    let unsuccessful = |case: &Case| case.baseline.unsuccessful() + case.candidate.unsuccessful();
+    match cases.iter().map(unsuccessful).sum::<u32>() {
+        0 => remark,
+        trials => format!(
+            "{remark}; {} failed or timed out",
+            count(trials as usize, "trial")
+        ),
+    }
+}
+
+/// Every statistic of every metric, and its difference, folded away.
+pub(super) fn statistics(experiment: &Experiment, palette: &Palette, section: &mut Section) {
+    let groups = experiment.sampled_groups();
+    if groups.iter().map(|group| group.cells.len()).sum::<usize>() > MOST_CELLS_IN_DETAIL {
+        section.note("Every percentile of every measure, with its difference, is in summary.json.");
+        return;
+    }
+    let columns = || {
+        let statistics = ["Mean", "Median", "p75", "p90", "p95"].map(Column::number);
+        std::iter::once(Column::text("Suite")).chain(statistics)
+    };
+    let (mut figures, mut differences) = (Table::new(columns()), Table::new(columns()));
+    for (group, metric) in groups
+        .into_iter()
+        .flat_map(|group| METRICS.map(|metric| (group, metric)))
+    {
+        let engine: Option<Engine> = experiment.engine(group);
+        let heading = words::flagged(
+            format!("{}: {}", words::place(group), metric.describe()),
+            engine,
+        );
+        let each = Statistic::ALL.map(|statistic| Figure { metric, statistic });
+        figures.group(&heading);
+        for cell in experiment.cells(group) {
+            let name = Entry::keyed(&cell.suite, palette.style(&cell.suite));
+            figures.row(
+                [name]
+                    .into_iter()
+                    .chain(each.map(|figure| words::figure(cell, figure).into())),
+            );
+        }
+        differences.group(heading);
+        for case in experiment.cases_in(group) {
+            let name = Entry::keyed(
+                experiment.label(&case),
+                palette.style(&case.candidate.suite),
+            );
+            let shown = each.map(|figure| {
+                let difference = case.comparison.differences.get(&figure);
+                let shown = difference.map(|difference| words::absolute(difference, metric));
+                words::marked(shown.unwrap_or_default(), engine).into()
+            });
+            differences.row([name].into_iter().chain(shown));
+        }
+    }
+    section.table(figures.folded("Means and percentiles of every measure"));
+    section.table(differences.folded("Their differences from the baseline, with 95% intervals"));
+}

@@ -1,0 +1,270 @@
+//! How the summary's figures are written, the same in every table, chart and sentence.
+
+use pqlab_results::{
+    CellState, CellSummary, Censoring, ComparisonSummary, Difference, Engine, Estimate, Status,
+    Verdict,
+};
+use pqlab_study::{Budget, Direction, Figure, Group, Metric, Statistic};
+
+use crate::chart::{Limit, Source};
+use crate::document::{Entry, Tone};
+use crate::text::{capitalised, listed};
+use crate::units::{self, Unit, count};
+
+pub(crate) const PREDICTED_NOTE: &str = "~ marks what the model predicted; it was not measured.";
+
+pub(crate) fn source(engine: Option<Engine>) -> Source {
+    match engine {
+        Some(Engine::Model) => Source::Predicted,
+        _ => Source::Measured,
+    }
+}
+
+/// Puts `~` before a predicted figure.
+pub(crate) fn marked(figure: String, engine: Option<Engine>) -> String {
+    match engine {
+        Some(Engine::Model) if !figure.is_empty() => format!("~{figure}"),
+        _ => figure,
+    }
+}
+
+/// Puts `(predicted)` after a heading or a clause.
+pub(crate) fn flagged(text: String, engine: Option<Engine>) -> String {
+    match engine {
+        Some(Engine::Model) => text + " (predicted)",
+        _ => text,
+    }
+}
+
+/// The unit for showing values of `unit`, and the factor that takes them there.
+pub(crate) fn shown_unit(unit: pqlab_study::Unit) -> (Unit, f64) {
+    match unit {
+        pqlab_study::Unit::Milliseconds => (Unit::Millis, 1.0),
+        pqlab_study::Unit::Bytes => (Unit::Bytes, 1.0),
+        pqlab_study::Unit::BytesPerSecond => (Unit::BytesPerSecond, 1.0),
+        pqlab_study::Unit::BitsPerSecond => (Unit::BitsPerSecond, 1.0),
+        pqlab_study::Unit::Fraction => (Unit::Percent, 100.0),
+        pqlab_study::Unit::Number => (Unit::Other(""), 1.0),
+    }
+}
+
+pub(crate) fn unit(metric: Metric) -> Unit {
+    shown_unit(metric.unit()).0
+}
+
+pub(crate) fn ends(estimate: Estimate) -> Option<(f64, f64)> {
+    estimate
+        .interval
+        .map(|interval| (interval.low, interval.high))
+}
+
+/// Short enough for a column's heading.
+pub(crate) fn metric(metric: Metric) -> &'static str {
+    match metric {
+        Metric::Handshake => "Handshake",
+        Metric::TlsHandshake => "TLS alone",
+        Metric::Ttfb => "First byte",
+        Metric::Ttlb => "Last byte",
+        Metric::Rate => "Rate",
+        Metric::ClientHello => "ClientHello",
+    }
+}
+
+/// The same statistic of another metric.
+pub(crate) fn sibling(figure: Figure, metric: Metric) -> Figure {
+    Figure { metric, ..figure }
+}
+
+/// For a title. Percentiles keep their small `p`.
+pub(crate) fn titled(figure: Figure) -> String {
+    match figure.statistic {
+        Statistic::Mean | Statistic::P50 => capitalised(&figure.describe()),
+        _ => figure.describe(),
+    }
+}
+
+/// A size that was set: `2 MB`, `50 KiB`.
+pub(crate) fn size(bytes: u64) -> String {
+    let exact = pqlab_study::format_size(bytes);
+    match exact.find(char::is_alphabetic) {
+        Some(digits @ ..=4) => format!("{} {}", &exact[..digits], &exact[digits..]),
+        _ => Unit::Bytes.show(bytes as f64),
+    }
+}
+
+pub(crate) fn sweeps_size(group: &Group) -> bool {
+    group.point.starts_with("size=")
+}
+
+/// `4g, 100 kB`, with the sweep's point if that says more.
+pub(crate) fn place(group: &Group) -> String {
+    let (network, size) = (&group.network_label, size(group.size_bytes));
+    match group.point.as_str() {
+        point if point.is_empty() || sweeps_size(group) => format!("{network}, {size}"),
+        point => format!("{network} with {point}, {size}"),
+    }
+}
+
+/// A cell's figure, marked if it is a prediction or only a bound.
+pub(crate) fn figure(cell: &CellSummary, figure: Figure) -> String {
+    let Some(estimate) = cell.figure(figure) else {
+        return String::new();
+    };
+    let bound = bound(cell.metrics[&figure.metric].censoring);
+    marked(
+        format!("{bound}{}", unit(figure.metric).show(estimate.value)),
+        cell.engine,
+    )
+}
+
+/// `+17.2% (16.9 to 17.5)`, or in the metric's unit if the baseline is zero.
+pub(crate) fn relative(difference: &Difference, metric: Metric) -> String {
+    let Some(relative) = difference.relative.map(|relative| relative.scaled(100.0)) else {
+        return absolute(difference, metric);
+    };
+    let shown = Unit::Percent.show_difference(relative.value, ends(relative));
+    format!("{}{shown}", bound(difference.censoring))
+}
+
+pub(crate) fn absolute(difference: &Difference, metric: Metric) -> String {
+    let shown = unit(metric).show_difference(difference.absolute.value, ends(difference.absolute));
+    format!("{}{shown}", bound(difference.censoring))
+}
+
+/// A comparison's difference, in the terms of its budget.
+pub(crate) fn judged(comparison: &ComparisonSummary) -> String {
+    let metric = comparison.figure.metric;
+    match (comparison.judged(), comparison.budget) {
+        (None, _) => String::new(),
+        (Some(difference), Some(Budget::Absolute(_))) => absolute(difference, metric),
+        (Some(difference), _) => relative(difference, metric),
+    }
+}
+
+pub(crate) fn bound(censoring: Censoring) -> &'static str {
+    match censoring {
+        Censoring::None => "",
+        Censoring::AtLeast => "≥",
+        Censoring::AtMost => "≤",
+        Censoring::Unknown => "?",
+    }
+}
+
+/// The budget's verdict, or without a budget whether the suite differs at all.
+pub(crate) fn verdict(comparison: &ComparisonSummary) -> Entry {
+    match (comparison.verdict, comparison.judged()) {
+        (Some(verdict), _) => Entry::toned(verdict.to_string(), tone(verdict)),
+        (None, Some(difference)) => change(difference),
+        (None, None) => Entry::default(),
+    }
+}
+
+pub(crate) fn change(difference: &Difference) -> Entry {
+    use pqlab_results::Change::{Better, NotDifferent, Worse};
+    match difference.change {
+        Better => Entry::toned("faster", Tone::Good),
+        Worse => Entry::toned("slower", Tone::Bad),
+        NotDifferent => Entry::toned("tie", Tone::Unsure),
+    }
+}
+
+pub(crate) fn tone(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::Within => Tone::Good,
+        Verdict::CannotTell => Tone::Unsure,
+        Verdict::Over => Tone::Bad,
+    }
+}
+
+/// `3 within, 1 over`.
+pub(crate) fn tally(verdicts: impl Iterator<Item = Option<Verdict>> + Clone) -> String {
+    let counts = [Verdict::Within, Verdict::Over, Verdict::CannotTell].map(|wanted| {
+        let cases = verdicts
+            .clone()
+            .filter(|&verdict| verdict == Some(wanted))
+            .count();
+        (cases > 0).then(|| format!("{cases} {wanted}"))
+    });
+    counts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// Why a verdict is "can't tell", and what telling would take.
+pub(crate) fn doubt(comparison: &ComparisonSummary) -> Option<String> {
+    let doubt = comparison.doubt?;
+    Some(match comparison.trials_needed {
+        Some(trials) => format!(
+            "{doubt}; about {} would tell",
+            count(trials as usize, "trial")
+        ),
+        None => doubt.to_string(),
+    })
+}
+
+/// The budget as a line on a chart of differences, in percent if it is relative.
+pub(crate) fn budget_line(budget: Budget, metric: Metric) -> Limit {
+    Limit {
+        label: format!("budget, {budget}"),
+        value: match budget {
+            Budget::Relative(share) if metric == Metric::Rate => -100.0 * share,
+            Budget::Relative(share) => 100.0 * share,
+            Budget::Absolute(time) => time.as_secs_f64() * 1000.0,
+        },
+    }
+}
+
+/// The handshake's bytes and packets in both directions, and its round trips.
+pub(crate) fn causes(cell: &CellSummary) -> (Option<u64>, Option<u64>, Option<u32>) {
+    let Some(causes) = cell.causes else {
+        return (None, None, None);
+    };
+    let (bytes, packets) = (causes.handshake_bytes, causes.handshake_packets);
+    (
+        bytes[Direction::Up]
+            .zip(bytes[Direction::Down])
+            .map(|(up, down)| up + down),
+        Some(packets[Direction::Up] + packets[Direction::Down]),
+        causes.handshake_round_trips,
+    )
+}
+
+/// What kept a cell's trials from giving figures; empty if nothing did.
+pub(crate) fn trouble(cell: &CellSummary) -> String {
+    let mut clauses = Vec::new();
+    if cell.unsuccessful() > 0 {
+        let statuses = cell
+            .statuses
+            .iter()
+            .filter(|(status, _)| **status != Status::Ok);
+        let counts: Vec<_> = statuses
+            .map(|(&kind, trials)| format!("{trials} {}", status(kind)))
+            .collect();
+        clauses.push(format!(
+            "of {}, {}",
+            count(cell.saved_trials() as usize, "trial"),
+            listed(&counts)
+        ));
+    }
+    match &cell.state {
+        CellState::Complete => {}
+        CellState::Unfinished => {
+            clauses.push(format!(
+                "unfinished: {} of {} trials",
+                cell.used_trials, cell.planned_trials
+            ));
+        }
+        CellState::NotMeasured { .. } => clauses.push("not measured".to_owned()),
+        CellState::Unsupported { reason } => clauses.push(format!("unsupported: {reason}")),
+    }
+    clauses.join("; ")
+}
+
+fn status(status: Status) -> &'static str {
+    match status {
+        Status::Ok => "succeeded",
+        Status::Timeout => "timed out",
+        Status::ConnectFailed => "failed to connect",
+        Status::HandshakeFailed => "failed in the handshake",
+        Status::TransferFailed => "failed in the transfer",
+        Status::WrongNegotiation => "negotiated something else",
+    }
+}
