@@ -1,1 +1,3 @@
 //! The two programs, run as a user runs them.
+
+mod pq_sign;

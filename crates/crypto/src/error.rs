@@ -28,6 +28,12 @@ pub enum Error {
         algorithm: SignatureAlgorithm,
         reason: String,
     },
+    #[error("this is a folder, not a file")]
+    Folder,
+    #[error("the file changed while it was being read; try again when nothing is writing to it")]
+    Changed,
+    #[error("{0}")]
+    WouldOverwrite(String),
     #[error("the cryptographic library failed to {0}")]
     Library(&'static str),
     #[error(transparent)]

@@ -6,6 +6,7 @@ mod chain;
 mod error;
 mod keys;
 mod pem;
+pub mod signing;
 mod tls;
 mod versions;
 

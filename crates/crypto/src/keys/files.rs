@@ -136,6 +136,13 @@ impl PublicKey {
     }
 }
 
+/// Errs towards yes, since it guards keys against being overwritten.
+pub(crate) fn looks_like_key(file: &[u8]) -> bool {
+    // An ECDSA signature is two integers, as an RSA public key is.
+    Kind::of(file).is_some_and(|kind| kind != Kind::RsaPublic)
+        || !pem::blocks(file).is_ok_and(|blocks| blocks.is_empty())
+}
+
 struct Item {
     kind: Kind,
     der: Zeroizing<Vec<u8>>,

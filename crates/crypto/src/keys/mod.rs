@@ -18,6 +18,7 @@ mod ml_dsa;
 mod passphrase;
 mod slh_dsa;
 
+pub(crate) use files::looks_like_key;
 pub use message::{MAX_WHOLE_MESSAGE_BYTES, Message, Mode, shake256};
 
 /// A signing key. Its secret parts are wiped when it is dropped.

@@ -1,0 +1,12 @@
+//! Signing files: reading them safely, writing keys and signatures whole, and explaining a failure.
+
+mod diagnosis;
+mod input;
+mod store;
+
+pub use diagnosis::{Flaw, openssl_verify_arguments};
+pub use input::Input;
+pub use store::{
+    KeyPaths, check_signature_path, is_exposed, read_key_file, read_passphrase, read_signature,
+    save_signature,
+};
