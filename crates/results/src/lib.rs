@@ -1,12 +1,15 @@
 //! What came out: samples, the results folder, statistics, verdicts and capacity.
 
+mod analysis;
 mod error;
 pub mod files;
+mod folder;
 mod machine;
 mod record;
 mod sample;
 mod samples;
 mod saved;
+mod schedule;
 mod side_by_side;
 pub mod site;
 pub mod stats;
@@ -15,11 +18,13 @@ pub mod table;
 mod trace;
 
 pub use error::Error;
+pub use folder::{Folder, Inputs, Lock, Setup, Shards};
 pub use machine::Machine;
 pub use record::{Calibration, Record, Sink};
 pub use sample::{Engine, Millis, Sample, Status};
 pub use samples::{Row, Samples};
 pub use saved::Saved;
+pub use schedule::{Check, Schedule, Support, rough_duration};
 pub use side_by_side::{MatchedCell, Matches, SideBySide};
 pub use stats::{Estimate, Interval};
 pub use summary::*;

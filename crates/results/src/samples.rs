@@ -1,6 +1,6 @@
 //! A study's samples in memory, small enough to hold millions.
 
-use pqlab_study::{Both, CellId, Metric};
+use pqlab_study::{Both, CellId, Group, Metric, Plan};
 
 use crate::{Engine, Negotiated, Sample, Status};
 
@@ -11,13 +11,13 @@ pub struct Samples {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct CellSamples {
+struct CellSamples {
     /// By rising trial number.
-    pub(crate) rows: Vec<Row>,
+    rows: Vec<Row>,
     /// Of the first trial that succeeded, with its number.
-    pub(crate) negotiated: Option<(u32, Negotiated)>,
+    negotiated: Option<(u32, Negotiated)>,
     /// The detail of the first trial that failed, with its number.
-    pub(crate) failure: Option<(u32, String)>,
+    failure: Option<(u32, String)>,
 }
 
 /// What statistics need of a [`Sample`].
@@ -56,6 +56,74 @@ impl Samples {
         let rows = self.of(cell);
         let place = rows.binary_search_by_key(&number, |row| row.trial).ok()?;
         Some(&rows[place])
+    }
+
+    pub fn count(&self) -> u64 {
+        self.cells.iter().map(|cell| cell.rows.len() as u64).sum()
+    }
+
+    pub(crate) fn new(plan: &Plan) -> Self {
+        Self {
+            cells: vec![CellSamples::default(); plan.cells.len()],
+        }
+    }
+
+    /// The engine whose samples count in a group: the kernel, if it made any.
+    pub(crate) fn engine_of(&self, group: &Group) -> Option<Engine> {
+        let rows = group.cells.iter().flat_map(|cell| self.of(*cell));
+        rows.map(|row| row.engine).min()
+    }
+
+    pub(crate) fn negotiated(&self, cell: CellId) -> Option<&Negotiated> {
+        self.cells[cell.0]
+            .negotiated
+            .as_ref()
+            .map(|(_, first)| first)
+    }
+
+    pub(crate) fn first_failure(&self, cell: CellId) -> Option<&str> {
+        let (_, detail) = self.cells[cell.0].failure.as_ref()?;
+        Some(detail.trim_end_matches('.')).filter(|detail| !detail.is_empty())
+    }
+
+    /// Takes samples in any order; [`Self::sort`] must follow.
+    pub(crate) fn push(&mut self, sample: &Sample) {
+        let cell = &mut self.cells[sample.cell.0];
+        cell.rows.push(Row::from(sample));
+        let trial = sample.trial;
+        match sample.status {
+            Status::Ok if cell.negotiated.as_ref().is_none_or(|(n, _)| trial < *n) => {
+                let negotiated = Negotiated {
+                    group: sample.group.clone(),
+                    group_code: sample.group_code,
+                    signature: sample.signature.clone(),
+                    signature_code: sample.signature_code,
+                    protocol: sample.protocol.clone(),
+                };
+                cell.negotiated = Some((trial, negotiated));
+            }
+            Status::Ok | Status::Timeout => {}
+            _ if cell.failure.as_ref().is_none_or(|(n, _)| trial < *n) => {
+                cell.failure = Some((trial, sample.detail.clone()));
+            }
+            _ => {}
+        }
+    }
+
+    /// Fails with a trial that is there twice.
+    pub(crate) fn sort(&mut self) -> Result<(), (CellId, u32)> {
+        for (id, cell) in self.cells.iter_mut().enumerate() {
+            cell.rows.sort_unstable_by_key(|row| row.trial);
+            cell.rows.shrink_to_fit();
+            if let Some(two) = cell
+                .rows
+                .windows(2)
+                .find(|two| two[0].trial == two[1].trial)
+            {
+                return Err((CellId(id), two[0].trial));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -1,11 +1,18 @@
 //! A results folder, read back.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use pqlab_study::{CellId, Figure, Metric, Plan, Statistic, Study};
 
-use crate::{HandshakeProfile, Samples, Summary, Trace};
+use crate::analysis::Analysis;
+use crate::files::{self, OrWriteError};
+use crate::folder::{Contents, SUMMARY};
+use crate::{Error, HandshakeProfile, Samples, Sections, Summary, Trace};
+
+/// The summary of a larger study is written without indentation, which would triple it.
+const MOST_CELLS_INDENTED: usize = 30;
 
 /// All that a report may draw on. Merged shards are a folder like any other.
 #[derive(Clone, Debug)]
@@ -23,6 +30,37 @@ pub struct Saved {
 }
 
 impl Saved {
+    /// Reads a folder, finished or not, and changes nothing in it.
+    pub fn load(folder: &Path) -> Result<Self, Error> {
+        Self::from_contents(Contents::read(folder)?)
+    }
+
+    pub(crate) fn from_contents(contents: Contents) -> Result<Self, Error> {
+        let mut saved = Self {
+            summary: Analysis::new(&contents).summary(),
+            folder: contents.folder,
+            study: contents.study,
+            plan: contents.plan,
+            samples: contents.samples,
+            traces: contents.traces,
+            handshakes: contents.handshakes,
+        };
+        saved.summary.sections = Sections::of(&saved)?;
+        Ok(saved)
+    }
+
+    /// Writes `summary.json` into `folder`.
+    pub fn write_summary(&self, folder: &Path) -> Result<(), Error> {
+        let path = folder.join(SUMMARY);
+        if self.summary.cells.len() <= MOST_CELLS_INDENTED {
+            return files::write_json(&path, &self.summary);
+        }
+        files::replace_with(&path, |file| {
+            let written = serde_json::to_writer(&mut *file, &self.summary).map_err(io::Error::from);
+            written.and_then(|()| writeln!(file)).or_write(&path)
+        })
+    }
+
     /// Of the cell's traced trials, the one whose time to last byte is nearest its median.
     pub fn typical_trace(&self, cell: CellId) -> Option<&Trace> {
         let median = self.summary.cell(cell).figure(Figure {

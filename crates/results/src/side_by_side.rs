@@ -1,11 +1,14 @@
 //! Two folders, before and after.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
 
-use pqlab_study::{CellId, Figure};
+use pqlab_study::{CellId, Figure, Group, Work};
 use serde::Serialize;
 
-use crate::{Difference, Saved};
+use crate::analysis::{Analysis, Pairing};
+use crate::folder::Contents;
+use crate::{Difference, Error, FORMAT_VERSION, Saved, Summary, files};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -37,4 +40,157 @@ pub struct MatchedCell {
     pub pairs: u32,
     /// After against before. Empty if one was measured and the other predicted.
     pub differences: BTreeMap<Figure, Difference>,
+}
+
+/// What `before-and-after.json` holds.
+#[derive(Serialize)]
+struct Document<'a> {
+    format_version: u32,
+    #[serde(flatten)]
+    matches: &'a Matches,
+    before: &'a Summary,
+    after: &'a Summary,
+}
+
+impl SideBySide {
+    pub fn load(before: &Path, after: &Path) -> Result<Self, Error> {
+        let (before, after) = (Contents::read(before)?, Contents::read(after)?);
+        let matches = Matches::between(&before, &after);
+        let has_trials = !before.plan.cells.is_empty() || !after.plan.cells.is_empty();
+        if has_trials && matches.cells.is_empty() {
+            return Err(Error::Refused(format!(
+                "{} and {} have no network and workload in common, so there is nothing to compare",
+                before.folder.display(),
+                after.folder.display()
+            )));
+        }
+        Ok(Self {
+            before: Saved::from_contents(before)?,
+            after: Saved::from_contents(after)?,
+            matches,
+        })
+    }
+
+    /// The matches and both summaries, as they are written to JSON.
+    pub fn document(&self) -> impl Serialize {
+        Document {
+            format_version: FORMAT_VERSION,
+            matches: &self.matches,
+            before: &self.before.summary,
+            after: &self.after.summary,
+        }
+    }
+
+    /// Writes `before-and-after.json` into `folder`.
+    pub fn write_summary(&self, folder: &Path) -> Result<(), Error> {
+        files::write_json(&folder.join("before-and-after.json"), &self.document())
+    }
+}
+
+impl Matches {
+    /// Trials pair up by number. With other seeds they are independent, which only widens intervals.
+    fn between(before: &Contents, after: &Contents) -> Self {
+        let (earlier, later) = (Analysis::new(before), Analysis::new(after));
+        // With one experiment on each side, their names do not matter.
+        let has_several = |side: &Contents| side.study.trial_experiments().count() > 1;
+        let by_name = has_several(before) || has_several(after);
+        let key = |side: &Contents, group: &Group| {
+            // A page is still the same page when its size has changed.
+            let size = match side.plan.cells[group.cells[0].0].work {
+                Work::Download(bytes) => Some(bytes),
+                Work::Page(_) => None,
+            };
+            let experiment = by_name.then(|| group.experiment.clone());
+            (
+                experiment,
+                group.network_label.to_lowercase(),
+                group.point.clone(),
+                size,
+            )
+        };
+        let groups = before.plan.groups.iter();
+        let mut groups: HashMap<_, _> = groups.map(|group| (key(before, group), group)).collect();
+
+        let mut cells = Vec::new();
+        for group in &after.plan.groups {
+            let Some(old) = groups.remove(&key(after, group)) else {
+                continue;
+            };
+            for (a, b) in match_suites((before, old), (after, group)) {
+                let pairing = Pairing::new(earlier.side(a), later.side(b));
+                cells.push(MatchedCell {
+                    before: a,
+                    after: b,
+                    figure: later.figure_of(group),
+                    pairs: pairing.pairs(),
+                    differences: pairing.differences(),
+                });
+            }
+        }
+        let unmatched = |side: &Contents, matched: HashSet<CellId>| {
+            let all = side.plan.cells.iter().map(|cell| cell.id);
+            all.filter(|cell| !matched.contains(cell)).collect()
+        };
+        Self {
+            only_before: unmatched(before, cells.iter().map(|cell| cell.before).collect()),
+            only_after: unmatched(after, cells.iter().map(|cell| cell.after).collect()),
+            notes: notes(before, after, &cells),
+            cells,
+        }
+    }
+}
+
+/// By label; and what is left by its place, if as many are left on each side.
+fn match_suites(
+    (before, old): (&Contents, &Group),
+    (after, new): (&Contents, &Group),
+) -> Vec<(CellId, CellId)> {
+    let (mut matched, mut left_before, mut left_after) =
+        (Vec::new(), old.cells.clone(), Vec::new());
+    for cell in &new.cells {
+        let label = &after.plan.cells[cell.0].suite_label;
+        let same = |old: &CellId| {
+            before.plan.cells[old.0]
+                .suite_label
+                .eq_ignore_ascii_case(label)
+        };
+        match left_before.iter().position(same) {
+            Some(place) => matched.push((left_before.remove(place), *cell)),
+            None => left_after.push(*cell),
+        }
+    }
+    if left_before.len() == left_after.len() {
+        matched.extend(left_before.into_iter().zip(left_after));
+    }
+    matched.sort_by_key(|(_, after)| *after);
+    matched
+}
+
+fn notes(before: &Contents, after: &Contents, cells: &[MatchedCell]) -> Vec<String> {
+    let (old, new) = (&before.journal, &after.journal);
+    let mut notes = Vec::new();
+    let engine = |side: &Contents, cell| side.samples.of(cell).first().map(|row| row.engine);
+    let crosses_engines = |cell: &MatchedCell| {
+        let both = engine(before, cell.before).zip(engine(after, cell.after));
+        both.is_some_and(|(a, b)| a != b)
+    };
+    if cells.iter().any(crosses_engines) {
+        notes.push(
+            "Where one run measured and the other predicted, no difference is given.".to_owned(),
+        );
+    }
+    let machines = new.machines.first().zip(old.machines.first());
+    if let Some(difference) = machines.and_then(|(new, old)| new.difference_from(old)) {
+        notes.push(format!(
+            "The later run's machine has {difference}, which may move its times."
+        ));
+    }
+    if old.pqlab_version != new.pqlab_version {
+        let (old, new) = (&old.pqlab_version, &new.pqlab_version);
+        notes.push(format!("The runs used pqlab {old} and {new}."));
+    }
+    if before.study.seed != after.study.seed {
+        notes.push("The runs have different seeds, so they met different losses and the intervals are wider.".to_owned());
+    }
+    notes
 }

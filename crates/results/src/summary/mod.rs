@@ -93,4 +93,10 @@ impl Summary {
     pub fn cell(&self, id: CellId) -> &CellSummary {
         &self.cells[id.0]
     }
+
+    /// Whether there are trials, and every one of them failed or timed out.
+    pub fn nothing_succeeded(&self) -> bool {
+        let all_failed = |cell: &CellSummary| cell.unsuccessful() == cell.saved_trials();
+        self.progress.saved_trials > 0 && self.cells.iter().all(all_failed)
+    }
 }

@@ -1,0 +1,109 @@
+//! One cell's figures.
+
+use std::collections::BTreeMap;
+
+use pqlab_study::{Cell, CellId, Metric, Statistic};
+
+use super::column::{Column, METRICS, typical_error};
+use super::{Analysis, causes};
+use crate::stats::Sorted;
+use crate::{BoxPlot, CellState, CellSummary, Distribution};
+
+const MOST_QUANTILES: usize = 101;
+const MOST_OUTLIERS: usize = 20;
+
+impl Analysis<'_> {
+    pub(super) fn describe(&self, cell: &Cell) -> CellSummary {
+        let saved = self.contents.samples.of(cell.id);
+        let side = self.side(cell.id);
+        let mut statuses = BTreeMap::new();
+        for row in saved {
+            *statuses.entry(row.status).or_default() += 1;
+        }
+        let metric = |metric: Metric| Some((metric, distribution(&side.column(metric)?)?));
+        let planned_trials = self.planned_trials(cell.id);
+        CellSummary {
+            id: cell.id,
+            group: self.plan.group_of(cell.id).id,
+            experiment: cell.experiment.clone(),
+            suite: cell.suite_label.clone(),
+            network: cell.network_label.clone(),
+            size_bytes: cell.work.size_bytes(),
+            point: cell.point.clone(),
+            state: self.state(cell.id, saved.len(), planned_trials),
+            engine: side.engine(),
+            planned_trials,
+            used_trials: side.rows.len() as u32,
+            statuses,
+            disturbed: saved.iter().filter(|row| row.disturbed).count() as u32,
+            metrics: METRICS.into_iter().filter_map(metric).collect(),
+            causes: causes::of(&side, self.contents.handshakes.get(&cell.id)),
+            negotiated: self.contents.samples.negotiated(cell.id).cloned(),
+        }
+    }
+
+    fn state(&self, cell: CellId, saved: usize, planned: u32) -> CellState {
+        let journal = &self.contents.journal;
+        let unsupported = journal.unsupported.get(&cell);
+        let not_measured = journal.not_measured.get(&self.plan.group_of(cell).id);
+        match (saved, unsupported, not_measured) {
+            (0, Some(reason), _) => CellState::Unsupported {
+                reason: reason.clone(),
+            },
+            (0, _, Some(&estimate_seconds)) => CellState::NotMeasured { estimate_seconds },
+            _ if saved >= planned as usize => CellState::Complete,
+            _ => CellState::Unfinished,
+        }
+    }
+}
+
+fn distribution(column: &Column) -> Option<Distribution> {
+    let sorted = Sorted::new(column.values.clone())?;
+    let moments = column.moments();
+    let estimate = |statistic: Statistic| {
+        let mut estimate = match statistic.quantile() {
+            Some(share) => sorted.estimate(share),
+            None => moments.estimate(column.unseen()),
+        };
+        if let Some(interval) = &mut estimate.interval {
+            interval.low = interval.low.max(0.0);
+        }
+        (statistic, estimate)
+    };
+    let count = column.values.len();
+    let steps = count.clamp(2, MOST_QUANTILES) - 1;
+    let quantile = |step: usize| sorted.quantile(step as f64 / steps as f64);
+    Some(Distribution {
+        count: count as u32,
+        statistics: Statistic::ALL.into_iter().map(estimate).collect(),
+        standard_deviation: moments.standard_deviation(),
+        censored: column.censored.iter().filter(|is| **is).count() as u32,
+        censoring: column.censoring(&sorted, Statistic::Mean),
+        lab_error: typical_error(&column.errors, Statistic::Mean),
+        box_plot: box_plot(&sorted),
+        // These are only drawn, so further digits would only fill the file.
+        quantiles: (0..=steps)
+            .map(|s| (quantile(s) * 1e3).round() / 1e3)
+            .collect(),
+    })
+}
+
+fn box_plot(sorted: &Sorted) -> BoxPlot {
+    let (lower, upper) = (sorted.quantile(0.25), sorted.quantile(0.75));
+    let reach = 1.5 * (upper - lower);
+    let values = sorted.values();
+    let first = values.partition_point(|value| *value < lower - reach);
+    let end = values.partition_point(|value| *value <= upper + reach);
+    let outside = [&values[..first], &values[end..]].concat();
+    let shown = outside.len().min(MOST_OUTLIERS);
+    let pick = |place: usize| outside[place * (outside.len() - 1) / (shown - 1).max(1)];
+    BoxPlot {
+        low_whisker: values[first].min(lower),
+        lower_quartile: lower,
+        median: sorted.quantile(0.5),
+        upper_quartile: upper,
+        high_whisker: values[end - 1].max(upper),
+        outliers: (0..shown).map(pick).collect(),
+        outlier_count: outside.len() as u32,
+    }
+}

@@ -1,0 +1,126 @@
+//! From a folder's samples to its summary.
+
+mod causes;
+mod claims;
+mod column;
+mod describe;
+mod pairing;
+mod ranking;
+mod reading;
+mod verdict;
+mod warnings;
+
+use pqlab_study::{CellId, Plan, Shard};
+
+pub(crate) use pairing::Pairing;
+
+use crate::folder::Contents;
+use crate::{
+    CellState, CellSummary, Engine, FORMAT_VERSION, Progress, Row, Sections, Status, Summary,
+};
+
+/// A folder, with the trials that its figures may rest on.
+pub(crate) struct Analysis<'a> {
+    contents: &'a Contents,
+    plan: &'a Plan,
+    /// For each cell.
+    usable: Vec<Vec<&'a Row>>,
+}
+
+impl<'a> Analysis<'a> {
+    pub(crate) fn new(contents: &'a Contents) -> Self {
+        let plan = &contents.plan;
+        let mut usable = Vec::with_capacity(plan.cells.len());
+        for group in &plan.groups {
+            let engine = contents.samples.engine_of(group);
+            for cell in &group.cells {
+                let rows = contents.samples.of(*cell).iter();
+                let rows = rows.filter(|row| Some(row.engine) == engine);
+                usable.push(before_any_gap(rows, contents.journal.shard_count()));
+            }
+        }
+        Self {
+            contents,
+            plan,
+            usable,
+        }
+    }
+
+    pub(crate) fn summary(&self) -> Summary {
+        let cells: Vec<_> = self.plan.cells.iter().map(|c| self.describe(c)).collect();
+        let comparisons = self.plan.comparisons.iter();
+        let comparisons: Vec<_> = comparisons.map(|planned| self.judge(planned)).collect();
+        let progress = self.progress(&cells);
+        Summary {
+            format_version: FORMAT_VERSION,
+            study: self.contents.study.name.clone(),
+            provenance: self.contents.journal.provenance(),
+            progress,
+            verdict: comparisons.iter().filter_map(|made| made.verdict).max(),
+            warnings: self.warnings(&cells, progress),
+            standings: self.standings(),
+            rankings: self.rankings(),
+            claims: self.claims(&comparisons),
+            published: self.published(),
+            cells,
+            comparisons,
+            sections: Sections::default(),
+        }
+    }
+
+    pub(crate) fn side(&self, cell: CellId) -> column::Side<'_> {
+        column::Side {
+            cell: &self.plan.cells[cell.0],
+            rows: self.usable[cell.0].clone(),
+        }
+    }
+
+    fn pair(&self, baseline: CellId, candidate: CellId) -> Pairing<'_> {
+        Pairing::new(self.side(baseline), self.side(candidate))
+    }
+
+    fn has_unsuccessful(&self, cell: CellId) -> bool {
+        let rows = self.contents.samples.of(cell);
+        rows.iter().any(|row| row.status != Status::Ok)
+    }
+
+    fn progress(&self, cells: &[CellSummary]) -> Progress {
+        let to_run =
+            |cell: &&CellSummary| matches!(cell.state, CellState::Complete | CellState::Unfinished);
+        let planned = cells.iter().filter(to_run);
+        let rows = || cells.iter().flat_map(|c| self.contents.samples.of(c.id));
+        let trials_done = cells.iter().all(|c| c.state != CellState::Unfinished);
+        let others_done = self.contents.journal.to_do(&self.contents.study).is_empty();
+        Progress {
+            planned_trials: planned.map(|cell| u64::from(cell.planned_trials)).sum(),
+            saved_trials: rows().count() as u64,
+            predicted_trials: rows().filter(|row| row.engine == Engine::Model).count() as u64,
+            finished: trials_done && others_done,
+            trial_seconds: rows().fold(0.0, |sum, row| sum + row.elapsed_ms) / 1000.0,
+        }
+    }
+
+    /// The trials of a cell that fall to the shards that are here.
+    fn planned_trials(&self, cell: CellId) -> u32 {
+        let group = self.plan.group_of(cell);
+        let of_shard = |shard: &Shard| {
+            let first = (1..=shard.count().min(group.trials)).find(|n| shard.holds(group.id, *n));
+            first.map_or(0, |first| (group.trials - first) / shard.count() + 1)
+        };
+        self.contents.journal.shards.iter().map(of_shard).sum()
+    }
+}
+
+/// Short trials end first, so those that ended after a gap are no fair sample. Each shard runs
+/// every `shards`th number, and has gaps of its own.
+fn before_any_gap<'a>(rows: impl Iterator<Item = &'a Row>, shards: u32) -> Vec<&'a Row> {
+    let mut kept_of_shard = std::collections::HashMap::new();
+    let is_next = |row: &&Row| {
+        let (turn, shard) = ((row.trial - 1) / shards, (row.trial - 1) % shards);
+        let kept = kept_of_shard.entry(shard).or_insert(0);
+        let is_next = turn == *kept;
+        *kept += u32::from(is_next);
+        is_next
+    };
+    rows.filter(is_next).collect()
+}

@@ -1,0 +1,193 @@
+//! Two cells over the trials that both have, and their differences.
+
+use std::collections::BTreeMap;
+
+use pqlab_study::{Direction, Figure, Metric, Statistic};
+
+use super::column::{self, Column, METRICS, Side};
+use super::reading::{Reading, Shortage};
+use crate::stats::{PairedMeans, PairedQuantiles, Sorted};
+use crate::{Change, Difference, Doubt, Engine, Row, Status};
+
+/// The two sides hold the same trial numbers, from the same engine.
+pub(crate) struct Pairing<'a> {
+    baseline: Side<'a>,
+    candidate: Side<'a>,
+}
+
+/// One metric of a [`Pairing`].
+pub(super) struct Paired<'a> {
+    pairing: &'a Pairing<'a>,
+    metric: Metric,
+    baseline: Column,
+    candidate: Column,
+    /// The lab only ever adds time, so a pair's error is the greater of its two and not their sum.
+    errors: Vec<f64>,
+}
+
+impl<'a> Pairing<'a> {
+    pub(crate) fn new(mut baseline: Side<'a>, mut candidate: Side<'a>) -> Self {
+        let has_partner = |row: &Row, others: &[&Row]| {
+            let place = others.binary_search_by_key(&row.trial, |other| other.trial);
+            place.is_ok_and(|place| others[place].engine == row.engine)
+        };
+        baseline
+            .rows
+            .retain(|row| has_partner(row, &candidate.rows));
+        candidate
+            .rows
+            .retain(|row| has_partner(row, &baseline.rows));
+        Self {
+            baseline,
+            candidate,
+        }
+    }
+
+    pub(crate) fn pairs(&self) -> u32 {
+        self.baseline.rows.len() as u32
+    }
+
+    pub(super) fn engine(&self) -> Option<Engine> {
+        self.baseline.engine()
+    }
+
+    pub(crate) fn differences(&self) -> BTreeMap<Figure, Difference> {
+        let mut differences = BTreeMap::new();
+        for metric in METRICS {
+            if let Some(paired) = self.metric(metric) {
+                let quantiles = paired.quantiles();
+                for statistic in Statistic::ALL {
+                    let difference = paired.difference(&quantiles, statistic);
+                    differences.insert(Figure { metric, statistic }, difference);
+                }
+            }
+        }
+        differences
+    }
+
+    pub(super) fn difference(&self, figure: Figure) -> Option<Difference> {
+        let paired = self.metric(figure.metric)?;
+        Some(paired.difference(&paired.quantiles(), figure.statistic))
+    }
+
+    pub(super) fn metric(&self, metric: Metric) -> Option<Paired<'_>> {
+        let baseline = self.baseline.column(metric)?;
+        let mut candidate = self.candidate.column(metric)?;
+        for (place, row) in self.candidate.rows.iter().enumerate() {
+            if candidate.censored[place] && row.status != Status::Timeout {
+                // A failure must not beat the trial that it is paired with.
+                let value = &mut candidate.values[place];
+                *value = column::worse(metric, *value, baseline.values[place]);
+            }
+        }
+        let errors = baseline.errors.iter().zip(&candidate.errors);
+        Some(Paired {
+            pairing: self,
+            metric,
+            errors: errors.map(|(a, b)| a.max(*b)).collect(),
+            baseline,
+            candidate,
+        })
+    }
+
+    /// How many more packets one side's handshake sends than the other's, without loss.
+    fn extra_packets(&self) -> u32 {
+        let fewest = |side: &Side, direction| {
+            let succeeded = side.rows.iter().filter(|row| row.status == Status::Ok);
+            let packets = succeeded.map(|row| row.handshake_packets[direction]);
+            packets.min().unwrap_or(0)
+        };
+        let extra = |way| fewest(&self.baseline, way).abs_diff(fewest(&self.candidate, way));
+        extra(Direction::Up).max(extra(Direction::Down))
+    }
+}
+
+impl Paired<'_> {
+    pub(super) fn means(&self) -> PairedMeans {
+        PairedMeans::of(&self.baseline.values, &self.candidate.values).expect("a column has values")
+    }
+
+    pub(super) fn step(&self) -> f64 {
+        self.baseline.step.max(self.candidate.step)
+    }
+
+    pub(super) fn shortage(&self, statistic: Statistic) -> Option<Shortage> {
+        let of_trials = Shortage::of_trials(self.errors.len(), statistic);
+        match statistic {
+            Statistic::Mean => self.shortage_of_losses().or(of_trials),
+            _ => of_trials,
+        }
+    }
+
+    fn quantiles(&self) -> PairedQuantiles<'_> {
+        PairedQuantiles::of(&self.baseline.values, &self.candidate.values)
+            .expect("a column has values")
+    }
+
+    fn difference(&self, quantiles: &PairedQuantiles, statistic: Statistic) -> Difference {
+        let contrast = match statistic.quantile() {
+            Some(share) => quantiles.contrast(share),
+            None => self.means().contrast(self.step()),
+        };
+        let of_baseline = self.baseline.censoring(quantiles.baseline(), statistic);
+        let of_candidate = self.candidate.censoring(quantiles.suite(), statistic);
+        let difference = Difference {
+            baseline: contrast.baseline,
+            candidate: contrast.suite,
+            absolute: contrast.absolute,
+            relative: contrast.relative,
+            lab_error: column::typical_error(&self.errors, statistic),
+            censoring: of_candidate.minus(of_baseline),
+            change: Change::NotDifferent,
+            doubt: self.shortage(statistic).map(|shortage| shortage.doubt),
+        };
+        let reach = Reading::absolute(&difference).reach();
+        let change = match reach.map(|reach| reach.scaled(column::cost_sign(self.metric))) {
+            Some(cost) if cost.low > 0.0 => Change::Worse,
+            Some(cost) if cost.high < 0.0 => Change::Better,
+            _ => Change::NotDifferent,
+        };
+        Difference {
+            change,
+            ..difference
+        }
+    }
+
+    /// Both sides lose the same packet numbers, so a loss in what they share says nothing of their
+    /// difference. One counts if it struck one side alone, or moved the pair's difference.
+    fn shortage_of_losses(&self) -> Option<Shortage> {
+        let Pairing {
+            baseline,
+            candidate,
+        } = self.pairing;
+        let loss = baseline.set_loss().max(candidate.set_loss());
+        if loss == 0.0 || self.metric == Metric::ClientHello {
+            return None;
+        }
+        let pairs = self.errors.len();
+        let difference = |place: usize| self.candidate.values[place] - self.baseline.values[place];
+        let usual = Sorted::new((0..pairs).map(difference).collect())?.quantile(0.5);
+        let (mut lossy, mut telling) = (0, 0);
+        for place in 0..pairs {
+            let dropped = |side: &Side| column::dropped(side.rows[place], self.metric);
+            let (a, b) = (dropped(baseline), dropped(candidate));
+            let moved = (difference(place) - usual).abs() > 3.0 * self.errors[place];
+            lossy += usize::from(a > 0 || b > 0);
+            telling += usize::from(a != b || (a > 0 && moved));
+        }
+        // Where the two send the same packets no part differs, and any loss is evidence.
+        let extra_packets = self.pairing.extra_packets();
+        let seen = if extra_packets == 0 { lossy } else { telling };
+        let expected_share = (loss * f64::from(extra_packets.max(1))).min(1.0);
+        let share = match seen {
+            0 => expected_share,
+            _ => seen as f64 / pairs as f64,
+        };
+        // Twice the bare number, so that chance seldom leaves the next run short again.
+        let trials = (2.0 * Shortage::FEWEST_LOSSES as f64 / share).ceil() as u64;
+        (seen < Shortage::FEWEST_LOSSES).then_some(Shortage {
+            doubt: Doubt::TooFewLosses,
+            trials: trials.max(2 * pairs as u64),
+        })
+    }
+}

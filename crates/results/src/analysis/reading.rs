@@ -1,0 +1,143 @@
+//! An estimate with all that is uncertain about it, and what can be concluded from it.
+
+use pqlab_study::Statistic;
+
+use crate::{Censoring, Difference, Doubt, Estimate, Interval};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Reading {
+    pub(super) estimate: Estimate,
+    /// The lab's, in the estimate's unit.
+    pub(super) error: f64,
+    pub(super) censoring: Censoring,
+    pub(super) doubt: Option<Doubt>,
+}
+
+/// Too little evidence for any verdict.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shortage {
+    pub(super) doubt: Doubt,
+    /// About how many trials would give enough.
+    pub(super) trials: u64,
+}
+
+impl Reading {
+    pub(super) fn absolute(difference: &Difference) -> Self {
+        Self {
+            estimate: difference.absolute,
+            error: difference.lab_error,
+            censoring: difference.censoring,
+            doubt: difference.doubt,
+        }
+    }
+
+    pub(super) fn relative(difference: &Difference) -> Option<Self> {
+        let estimate = difference.relative?;
+        // An error in the baseline moves a ratio in proportion to that ratio.
+        let ratio = (1.0 + estimate.value).max(1.0);
+        Some(Self {
+            estimate,
+            error: difference.lab_error / difference.baseline * ratio,
+            ..Self::absolute(difference)
+        })
+    }
+
+    pub(super) fn plus(self, amount: f64) -> Self {
+        let estimate = Estimate {
+            value: self.estimate.value + amount,
+            interval: self.estimate.interval.map(|interval| Interval {
+                low: interval.low + amount,
+                high: interval.high + amount,
+            }),
+        };
+        Self { estimate, ..self }
+    }
+
+    /// Its interval spans every difference of the two intervals, however they depend on each other.
+    pub(super) fn minus(self, other: Self) -> Self {
+        let both = self.estimate.interval.zip(other.estimate.interval);
+        Self {
+            estimate: Estimate {
+                value: self.estimate.value - other.estimate.value,
+                interval: both.map(|(a, b)| Interval {
+                    low: a.low - b.high,
+                    high: a.high - b.low,
+                }),
+            },
+            error: self.error + other.error,
+            censoring: self.censoring.minus(other.censoring),
+            doubt: self.doubt.or(other.doubt),
+        }
+    }
+
+    /// Where the truth may lie: the interval, the lab's error, and without end where a bound stands in.
+    pub(super) fn reach(self) -> Option<Interval> {
+        let interval = self.estimate.interval?.widened(self.error);
+        let open = |is_open, end, infinite| if is_open { infinite } else { end };
+        Some(Interval {
+            low: open(self.censoring.may_fall(), interval.low, f64::NEG_INFINITY),
+            high: open(self.censoring.may_rise(), interval.high, f64::INFINITY),
+        })
+    }
+
+    /// Whether the truth lies from `least` to `most`, or why that cannot be told.
+    pub(super) fn lies_in(self, least: f64, most: f64) -> Result<bool, Doubt> {
+        if let Some(doubt) = self.doubt {
+            return Err(doubt);
+        }
+        let reach = self.reach().ok_or(Doubt::TooFewTrials)?;
+        let near =
+            |limit: f64| self.error > 0.0 && (self.estimate.value - limit).abs() <= self.error;
+        if reach.low >= least && reach.high <= most {
+            Ok(true)
+        } else if reach.high < least || reach.low > most {
+            Ok(false)
+        } else if self.censoring != Censoring::None {
+            Err(Doubt::Failures)
+        } else if near(least) || near(most) {
+            Err(Doubt::LabError)
+        } else {
+            Err(Doubt::WideInterval)
+        }
+    }
+}
+
+impl Shortage {
+    /// A mean on a lossy path needs this many trials in which a loss mattered.
+    pub(super) const FEWEST_LOSSES: usize = 5;
+    const FEWEST_TRIALS: u64 = 5;
+    const FEWEST_BEYOND_QUANTILE: f64 = 10.0;
+
+    pub(super) fn of_trials(count: usize, statistic: Statistic) -> Option<Self> {
+        let (doubt, trials) = match statistic.quantile() {
+            None => (Doubt::TooFewTrials, Self::FEWEST_TRIALS),
+            Some(share) => (
+                Doubt::TooFewBeyondQuantile,
+                (Self::FEWEST_BEYOND_QUANTILE / (1.0 - share)).round() as u64,
+            ),
+        };
+        ((count as u64) < trials).then_some(Self { doubt, trials })
+    }
+}
+
+impl Censoring {
+    /// Of this figure less another.
+    pub(super) fn minus(self, other: Self) -> Self {
+        let may_rise = self.may_rise() || other.may_fall();
+        let may_fall = self.may_fall() || other.may_rise();
+        match (may_rise, may_fall) {
+            (false, false) => Self::None,
+            (true, false) => Self::AtLeast,
+            (false, true) => Self::AtMost,
+            (true, true) => Self::Unknown,
+        }
+    }
+
+    fn may_rise(self) -> bool {
+        matches!(self, Self::AtLeast | Self::Unknown)
+    }
+
+    fn may_fall(self) -> bool {
+        matches!(self, Self::AtMost | Self::Unknown)
+    }
+}

@@ -1,0 +1,137 @@
+//! Within the budget, over it, or can't tell; and the trials that telling would take.
+
+use pqlab_study::{Budget, Comparison, Figure, Metric, Statistic};
+
+use super::Analysis;
+use super::pairing::Paired;
+use super::reading::Reading;
+use crate::{ComparisonSummary, Difference, Doubt, Verdict};
+
+/// A forecast above this is no use to anyone.
+const MOST_TRIALS_FORECAST: u64 = 1_000_000;
+
+/// A budget, for one figure.
+#[derive(Clone, Copy)]
+struct Limit {
+    figure: Figure,
+    budget: Budget,
+}
+
+impl Analysis<'_> {
+    pub(super) fn judge(&self, planned: &Comparison) -> ComparisonSummary {
+        let pairing = self.pair(planned.baseline, planned.candidate);
+        let mut summary = ComparisonSummary {
+            group: planned.group,
+            baseline: planned.baseline,
+            candidate: planned.candidate,
+            name: planned.name.clone(),
+            role: planned.role,
+            engine: pairing.engine(),
+            pairs: pairing.pairs(),
+            figure: planned.figure,
+            budget: planned.budget,
+            verdict: None,
+            doubt: None,
+            trials_needed: None,
+            differences: pairing.differences(),
+        };
+        let Some(budget) = planned.budget else {
+            return summary;
+        };
+        let figure = planned.figure;
+        let limit = Limit { figure, budget };
+        let difference = summary.judged().copied();
+        let unsuccessful =
+            self.has_unsuccessful(planned.baseline) || self.has_unsuccessful(planned.candidate);
+        let within = difference.map_or(Err(Doubt::NoSamples), |found| limit.holds(&found));
+        let (verdict, doubt) = match within {
+            Ok(false) => (Verdict::Over, None),
+            _ if unsuccessful => (Verdict::CannotTell, Some(Doubt::Failures)),
+            Ok(true) => (Verdict::Within, None),
+            Err(doubt) => (Verdict::CannotTell, Some(doubt)),
+        };
+        summary.verdict = Some(verdict);
+        summary.doubt = doubt;
+        if doubt.is_some_and(|doubt| doubt != Doubt::Failures)
+            && let Some((paired, difference)) = pairing.metric(figure.metric).zip(difference)
+        {
+            summary.trials_needed = limit.trials_needed(&paired, difference, summary.pairs.into());
+        }
+        summary
+    }
+}
+
+impl Limit {
+    fn holds(self, difference: &Difference) -> Result<bool, Doubt> {
+        let reading = self.reading(difference).ok_or(Doubt::NoSamples)?;
+        match self.figure.metric {
+            Metric::Rate => reading.lies_in(self.edge(), f64::INFINITY),
+            _ => reading.lies_in(f64::NEG_INFINITY, self.edge()),
+        }
+    }
+
+    fn reading(self, difference: &Difference) -> Option<Reading> {
+        match self.budget {
+            Budget::Relative(_) => Reading::relative(difference),
+            Budget::Absolute(_) => Some(Reading::absolute(difference)),
+        }
+    }
+
+    /// The difference at which the budget is used up.
+    fn edge(self) -> f64 {
+        let amount = match self.budget {
+            Budget::Relative(share) => share,
+            Budget::Absolute(time) => time.as_secs_f64() * 1000.0,
+        };
+        amount * super::column::cost_sign(self.figure.metric)
+    }
+
+    /// Supposes that further trials look as these do. `None` if no number of them would tell.
+    fn trials_needed(self, paired: &Paired, difference: Difference, pairs: u64) -> Option<u64> {
+        let shortage = paired.shortage(self.figure.statistic);
+        let fewest = shortage.map_or(pairs + 1, |shortage| shortage.trials);
+        let narrow_enough = match self.figure.statistic {
+            Statistic::Mean => self.trials_for_mean(paired, difference, fewest),
+            _ => self.trials_for_quantile(&difference, pairs),
+        };
+        let trials = narrow_enough.or(shortage.map(|_| fewest))?.max(fewest);
+        (trials <= MOST_TRIALS_FORECAST).then(|| round_up(trials))
+    }
+
+    fn trials_for_mean(self, paired: &Paired, difference: Difference, fewest: u64) -> Option<u64> {
+        let means = paired.means();
+        let tells = |trials: &u64| {
+            let contrast = means.resized(*trials).contrast(paired.step());
+            let forecast = Difference {
+                absolute: contrast.absolute,
+                relative: contrast.relative,
+                doubt: None,
+                ..difference
+            };
+            self.holds(&forecast).is_ok()
+        };
+        std::iter::successors(Some(fewest), |trials| Some(trials + trials.div_ceil(10)))
+            .take_while(|trials| *trials <= MOST_TRIALS_FORECAST)
+            .find(tells)
+    }
+
+    /// An interval narrows with the square root of the trials.
+    fn trials_for_quantile(self, difference: &Difference, pairs: u64) -> Option<u64> {
+        let Reading {
+            estimate, error, ..
+        } = self.reading(difference)?;
+        let interval = estimate.interval?;
+        let reach = match estimate.value < self.edge() {
+            true => interval.high - estimate.value,
+            false => estimate.value - interval.low,
+        };
+        let room = (estimate.value - self.edge()).abs() - error;
+        (room > 0.0).then(|| (pairs as f64 * (reach / room).powi(2)).ceil() as u64)
+    }
+}
+
+/// To two significant digits, which is more than a forecast knows.
+fn round_up(trials: u64) -> u64 {
+    let unit = 10u64.pow(trials.max(1).ilog10().saturating_sub(1));
+    trials.div_ceil(unit) * unit
+}

@@ -1,0 +1,277 @@
+//! The results folder, while a run fills it.
+//!
+//! Whenever the process dies, the folder is valid: samples and traces are only appended, and every
+//! other file is replaced whole.
+
+mod choose;
+mod contents;
+mod journal;
+mod lock;
+mod merge;
+mod traces;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use pqlab_study::{Plan, Shard, Study, Trial};
+
+pub(crate) use contents::Contents;
+pub use lock::Lock;
+pub use merge::{Inputs, Shards};
+
+use self::journal::{Journal, Run};
+use self::traces::TraceWriter;
+use crate::table::{Ending, Writer};
+use crate::{Engine, Error, Record, Sample, Samples, Saved, Schedule, files};
+
+const STUDY: &str = "study.toml";
+const JOURNAL: &str = "run.json";
+const SAMPLES: &str = "samples.csv";
+const TRACES: &str = "traces";
+const LOCK: &str = ".lock";
+pub(crate) const SUMMARY: &str = "summary.json";
+
+/// How often a run notes its time and waits for its samples to reach the disk.
+const CHECKPOINT: Duration = Duration::from_secs(15);
+
+/// What a run is about to do.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub study: &'a Study,
+    pub plan: &'a Plan,
+    pub shard: Shard,
+    /// `None` if the study has no trials.
+    pub engine: Option<Engine>,
+}
+
+/// A folder that this process alone may write to.
+pub struct Folder<'a> {
+    path: PathBuf,
+    setup: Setup<'a>,
+    journal: Journal,
+    /// Those that were there when it was opened.
+    earlier: Samples,
+    was_torn: bool,
+    samples: Writer<Sample>,
+    added: u64,
+    traces: TraceWriter,
+    /// When this run began, and when it last made a checkpoint.
+    clock: Option<(Instant, Instant)>,
+    _lock: Lock,
+}
+
+impl<'a> Folder<'a> {
+    /// Makes the folder, or resumes it if it holds the same run.
+    pub fn open(path: &Path, setup: Setup<'a>) -> Result<Self, Error> {
+        let lock = Lock::take(path)?;
+        let new = Journal::new(&setup);
+        if !path.join(JOURNAL).exists() {
+            refuse_to_overwrite(path)?;
+            new.write(path)?;
+        } else if let Some(conflict) = Journal::read(path)?.conflict_with(&new) {
+            return Err(Error::Refused(format!(
+                "{} {conflict}; choose another folder with --out",
+                path.display()
+            )));
+        }
+        // These are missing in a new folder, and in one whose maker died at once.
+        let study = setup.study.to_toml();
+        if !path.join(STUDY).exists() {
+            files::replace(&path.join(STUDY), study.as_bytes())?;
+        }
+        if !path.join(SAMPLES).exists() {
+            Writer::<Sample>::create(&path.join(SAMPLES))?;
+        }
+        let found = Contents::read(path)?;
+        if found.study.time_limit != setup.study.time_limit {
+            files::replace(&path.join(STUDY), study.as_bytes())?;
+        }
+        let is_saved = |cell, trial| found.samples.trial(cell, trial).is_some();
+        Ok(Self {
+            path: path.to_owned(),
+            setup,
+            samples: Writer::resume(&path.join(SAMPLES), found.ending)?,
+            traces: TraceWriter::open(path, setup.plan, is_saved)?,
+            was_torn: matches!(found.ending, Ending::Torn { .. }),
+            journal: found.journal,
+            earlier: found.samples,
+            added: 0,
+            clock: None,
+            _lock: lock,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The samples that were there when it was opened.
+    pub fn earlier(&self) -> &Samples {
+        &self.earlier
+    }
+
+    /// Whether an earlier run had left half a row, which was cut off.
+    pub fn was_torn(&self) -> bool {
+        self.was_torn
+    }
+
+    /// The trials that the schedule gives to `engine` and that were not there, in the plan's order.
+    pub fn pending(&self, schedule: &Schedule, engine: Engine) -> Vec<Trial> {
+        let is_pending = |trial: &Trial| {
+            schedule.engine_of(trial.cell) == Some(engine)
+                && self.earlier.trial(trial.cell, trial.number).is_none()
+        };
+        let trials = self.setup.plan.trials(self.setup.shard);
+        trials.filter(is_pending).collect()
+    }
+
+    /// The names of the experiments other than trials that have yet to run to their end.
+    pub fn pending_experiments(&self) -> Vec<String> {
+        self.journal.to_do(self.setup.study)
+    }
+
+    /// Notes what the schedule leaves out.
+    pub fn adopt(&mut self, schedule: &Schedule) -> Result<(), Error> {
+        let not_measured = schedule.not_measured.iter();
+        self.journal.not_measured = not_measured
+            .map(|(group, estimate)| (*group, estimate.as_secs_f64()))
+            .collect();
+        self.journal.unsupported = schedule.unsupported.clone();
+        self.journal.write(&self.path)
+    }
+
+    /// Notes that a run begins. Call it only if there is work, or old results would look new.
+    pub fn begin(&mut self) -> Result<(), Error> {
+        self.clock = Some((Instant::now(), Instant::now()));
+        self.journal.finished = false;
+        self.journal.runs.push(Run {
+            started: journal::now(),
+            ended: journal::now(),
+            wall_seconds: 0.0,
+            calibration: None,
+        });
+        // An old summary would speak of fewer samples than there will be.
+        let _ = fs::remove_file(self.path.join(SUMMARY));
+        self.journal.write(&self.path)
+    }
+
+    /// Keeps what an engine reports. After an error the caller must stop; the folder stays valid.
+    pub fn record(&mut self, record: Record) -> Result<(), Error> {
+        match record {
+            Record::Sample(sample) => self.add_sample(*sample)?,
+            Record::Trace(trace) => self.traces.add_trace(&trace)?,
+            Record::Handshake(cell, profile) => self.traces.add_profile(cell, profile)?,
+            Record::Program { name, version } => self.add_program(name, version)?,
+            Record::Warning(text) => {
+                self.journal.warn(text);
+                self.checkpoint()?;
+            }
+            Record::Calibration(calibration) => {
+                if let Some(run) = self.journal.runs.last_mut() {
+                    run.calibration = Some(calibration);
+                }
+            }
+            Record::Progress { .. } => {}
+        }
+        match self.clock {
+            Some((_, last)) if last.elapsed() >= CHECKPOINT => self.checkpoint(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Notes that an experiment other than trials has run to its end.
+    pub fn mark_done(&mut self, experiment: &str) -> Result<(), Error> {
+        self.journal.done.insert(experiment.to_owned());
+        self.checkpoint()
+    }
+
+    /// Ends the run, reads the folder back and writes its summary. The lock is still held.
+    pub fn finish(&mut self) -> Result<Saved, Error> {
+        self.checkpoint()?;
+        self.clock = None;
+        self.earlier = Samples::new(self.setup.plan);
+        let saved = Saved::load(&self.path)?;
+        saved.write_summary(&self.path)?;
+        self.journal.finished = saved.summary.progress.finished;
+        self.journal.write(&self.path)?;
+        Ok(saved)
+    }
+
+    /// Whether no run has left a sample or finished an experiment here.
+    pub fn is_empty(&self) -> bool {
+        self.added == 0 && self.earlier.count() == 0 && self.journal.done.is_empty()
+    }
+
+    /// Removes the files of a folder that [is empty](Self::is_empty), so that it does not refuse
+    /// the corrected command.
+    pub fn discard(self) {
+        if self.is_empty() {
+            let _ = fs::remove_dir_all(self.path.join(TRACES));
+            for name in [SAMPLES, STUDY, JOURNAL, LOCK] {
+                let _ = fs::remove_file(self.path.join(name));
+            }
+            let _ = fs::remove_dir(&self.path);
+        }
+    }
+
+    fn add_sample(&mut self, mut sample: Sample) -> Result<(), Error> {
+        // Spreadsheets keep about ten digits.
+        let shortened = |rate: f64| format!("{rate:.8e}").parse().ok();
+        let rate = sample.bytes_per_s.filter(|rate| rate.is_finite());
+        sample.bytes_per_s = rate.and_then(shortened);
+        // A row that could not be read back would make the whole file unusable.
+        contents::check(&sample, self.setup.plan, &self.journal).map_err(|cause| Error::Write {
+            path: self.path.join(SAMPLES),
+            cause: std::io::Error::other(format!("the engine gave a faulty sample: {cause}")),
+        })?;
+        self.samples.append(&sample)?;
+        self.added += 1;
+        Ok(())
+    }
+
+    fn add_program(&mut self, name: String, version: String) -> Result<(), Error> {
+        match self.journal.libraries.get(&name) {
+            Some(old) if *old != version && !self.is_empty() => Err(Error::Refused(format!(
+                "{} was filled with {name} {old}, not {version}; choose another folder with --out",
+                self.path.display()
+            ))),
+            _ => {
+                self.journal.libraries.insert(name, version);
+                self.journal.write(&self.path)
+            }
+        }
+    }
+
+    fn checkpoint(&mut self) -> Result<(), Error> {
+        if let Some(((started, last), run)) = self.clock.as_mut().zip(self.journal.runs.last_mut())
+        {
+            *last = Instant::now();
+            run.ended = journal::now();
+            run.wall_seconds = started.elapsed().as_millis() as f64 / 1000.0;
+        }
+        self.samples.sync()?;
+        self.journal.write(&self.path)
+    }
+}
+
+/// Files with our names in a folder that is not ours are the user's.
+fn refuse_to_overwrite(folder: &Path) -> Result<(), Error> {
+    let ours = [
+        STUDY,
+        SAMPLES,
+        SUMMARY,
+        TRACES,
+        "summary.md",
+        "report.html",
+        "charts",
+    ];
+    match ours.iter().find(|name| folder.join(name).exists()) {
+        None => Ok(()),
+        Some(name) => Err(Error::Refused(format!(
+            "{} is not a results folder, and its {name} would be overwritten; choose another \
+             folder with --out",
+            folder.display()
+        ))),
+    }
+}

@@ -1,0 +1,208 @@
+//! Which engine runs each cell, and which cells none runs.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use pqlab_study::{Cell, CellId, Group, GroupId, Plan, SuiteSpec, Work};
+
+use crate::{Engine, Samples};
+
+/// What the model is taken to do. These are fixed, so that shards on any machine decide alike.
+const MODEL_BYTES_PER_SECOND: f64 = 8e9;
+const MODEL_SECONDS_PER_TRIAL: f64 = 0.000_2;
+
+/// Says why an engine cannot run some cells.
+pub type Check<'a> = &'a mut dyn FnMut(Engine, &[Cell]) -> Result<(), String>;
+
+/// The cells that one engine cannot run.
+#[derive(Clone, Debug)]
+pub struct Support {
+    engine: Engine,
+    refused: BTreeMap<CellId, String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Schedule {
+    /// For each cell. A group's cells never have different engines.
+    engines: Vec<Option<Engine>>,
+    /// With the wall time that each would take.
+    pub(crate) not_measured: BTreeMap<GroupId, Duration>,
+    pub(crate) unsupported: BTreeMap<CellId, String>,
+}
+
+impl Support {
+    pub fn of(plan: &Plan, engine: Engine, check: Check) -> Self {
+        let mut refused = BTreeMap::new();
+        if check(engine, &plan.cells).is_err() {
+            // A check may start a program, so it is made once for a suite and not for each cell.
+            let mut known = HashMap::new();
+            for cell in &plan.cells {
+                let key = (
+                    &cell.suite_label,
+                    cell.suite.to_string(),
+                    cell.path.mtu,
+                    &cell.experiment,
+                );
+                let alone = || check(engine, std::slice::from_ref(cell));
+                if let Err(reason) = known.entry(key).or_insert_with(alone) {
+                    refused.insert(cell.id, reason.clone());
+                }
+            }
+        }
+        Self { engine, refused }
+    }
+
+    /// Why the run should not start: a `required` suite is refused, or nothing is left to compare.
+    pub fn objection(&self, plan: &Plan, required: &[SuiteSpec]) -> Option<&str> {
+        let is_refused = |cell: &CellId| self.refused.contains_key(cell);
+        let mut comparisons = plan.comparisons.iter();
+        let nothing_left = match plan.comparisons.is_empty() {
+            true => self.refused.len() == plan.cells.len(),
+            false => comparisons.all(|c| is_refused(&c.baseline) || is_refused(&c.candidate)),
+        };
+        let is_required = |cell: &CellId| {
+            let label = &plan.cells[cell.0].suite_label;
+            required.iter().any(|suite| suite.label() == label)
+        };
+        let mut refusals = self.refused.iter();
+        let (_, reason) = refusals.find(|(cell, _)| nothing_left || is_required(cell))?;
+        Some(reason)
+    }
+
+    fn runs_some_of(&self, group: &Group) -> bool {
+        group.cells.iter().any(|c| !self.refused.contains_key(c))
+    }
+}
+
+impl Schedule {
+    /// Gives the `first` engine what fits the time limit, and the `model` what fits a limit of its
+    /// own among the rest. A group that has samples stays with the engine that made them.
+    ///
+    /// It looks at the whole plan and never at one shard, so all shards leave out the same groups.
+    pub fn new(
+        plan: &Plan,
+        time_limit: Duration,
+        first: &Support,
+        model: Option<&Support>,
+        earlier: &Samples,
+    ) -> Self {
+        let mut left_out = match first.engine {
+            Engine::Kernel => {
+                let too_long = plan.fit(time_limit).not_measured.into_iter();
+                too_long.map(|long| (long.group, long.estimate)).collect()
+            }
+            Engine::Model => too_long_for_model(plan, plan.groups.iter(), time_limit),
+        };
+        let for_model = |group: &&Group| {
+            left_out.contains_key(&group.id) && model.is_some_and(|m| m.runs_some_of(group))
+        };
+        let offered: Vec<_> = plan.groups.iter().filter(for_model).collect();
+        let declined = too_long_for_model(plan, offered.iter().copied(), time_limit);
+        let predicted = |group: &Group| {
+            offered.binary_search_by_key(&group.id, |g| g.id).is_ok()
+                && !declined.contains_key(&group.id)
+        };
+
+        let mut schedule = Self::default();
+        for group in &plan.groups {
+            let support = match earlier.engine_of(group) {
+                Some(engine) if engine == first.engine => Some(first),
+                Some(_) => model,
+                None if predicted(group) => model,
+                None => Some(first).filter(|_| !left_out.contains_key(&group.id)),
+            };
+            if let (None, Some(estimate)) = (support, left_out.remove(&group.id)) {
+                schedule.not_measured.insert(group.id, estimate);
+            }
+            for cell in &group.cells {
+                let refusal = support.unwrap_or(first).refused.get(cell);
+                let engine = support.filter(|_| refusal.is_none()).map(|s| s.engine);
+                schedule.engines.push(engine);
+                schedule
+                    .unsupported
+                    .extend(refusal.map(|reason| (*cell, reason.clone())));
+            }
+        }
+        schedule
+    }
+
+    pub fn engine_of(&self, cell: CellId) -> Option<Engine> {
+        self.engines[cell.0]
+    }
+
+    pub fn not_measured(&self) -> &BTreeMap<GroupId, Duration> {
+        &self.not_measured
+    }
+
+    /// A forecast of the wall time of `trials` trials, out of all that fall to `engine`.
+    pub fn estimate(
+        &self,
+        plan: &Plan,
+        engine: Engine,
+        trials: usize,
+        most_in_flight: Option<usize>,
+    ) -> Duration {
+        let runs = |cell: &CellId| self.engine_of(*cell) == Some(engine);
+        let groups = || plan.groups.iter().filter(|g| g.cells.iter().any(runs));
+        let count = |group: &Group| {
+            group.cells.iter().filter(|c| runs(c)).count() as f64 * f64::from(group.trials)
+        };
+        let share = (trials as f64 / groups().map(count).sum::<f64>().max(1.0)).min(1.0);
+        match engine {
+            Engine::Model => seconds(groups().map(|g| model_seconds(plan, g)).sum::<f64>() * share),
+            Engine::Kernel => {
+                let ids: Vec<_> = groups().map(|group| group.id).collect();
+                let whole = plan.estimate(&ids, most_in_flight);
+                // Fewer trials are no quicker than the longest of them.
+                let cells = plan.cells.iter().filter(|cell| runs(&cell.id));
+                let longest = cells.map(|cell| cell.expected).max().unwrap_or_default();
+                seconds(whole.as_secs_f64() * share).max(longest)
+            }
+        }
+    }
+}
+
+/// A time as people say it, such as `40 s`, `12 min` or `3 days`.
+pub fn rough_duration(time: Duration) -> String {
+    match time.as_secs_f64() {
+        seconds if seconds < 100.0 => format!("{:.0} s", seconds.max(1.0)),
+        seconds if seconds < 6000.0 => format!("{:.0} min", seconds / 60.0),
+        seconds if seconds < 172_800.0 => format!("{:.0} h", seconds / 3600.0),
+        seconds => format!("{:.0} days", seconds / 86_400.0),
+    }
+}
+
+/// The model takes the quickest groups first, until the limit is used up.
+fn too_long_for_model<'a>(
+    plan: &Plan,
+    groups: impl Iterator<Item = &'a Group>,
+    time_limit: Duration,
+) -> BTreeMap<GroupId, Duration> {
+    let mut costs: Vec<_> = groups
+        .map(|g| (seconds(model_seconds(plan, g)), g.id))
+        .collect();
+    costs.sort();
+    let mut total = Duration::ZERO;
+    let overruns = |(cost, group): (Duration, GroupId)| {
+        total = total.saturating_add(cost);
+        (total > time_limit).then_some((group, cost))
+    };
+    costs.into_iter().filter_map(overruns).collect()
+}
+
+fn model_seconds(plan: &Plan, group: &Group) -> f64 {
+    let of_trial = |id: &CellId| {
+        let cell = &plan.cells[id.0];
+        let repeats = match cell.work {
+            Work::Download(_) => cell.suite.requests,
+            Work::Page(_) => 1,
+        };
+        let bytes = cell.work.size_bytes() as f64 * f64::from(repeats);
+        MODEL_SECONDS_PER_TRIAL + bytes / MODEL_BYTES_PER_SECOND
+    };
+    group.cells.iter().map(of_trial).sum::<f64>() * f64::from(group.trials)
+}
+
+fn seconds(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+}

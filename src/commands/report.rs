@@ -1,0 +1,143 @@
+//! `pqlab report`, and the showing of results that every command shares.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use pqlab_results::{Error, Inputs, Lock, Saved, SideBySide, Verdict};
+use pqlab_study::Plan;
+
+use crate::exit::{Exit, Failure, Outcome};
+use crate::output;
+
+/// Where results go without `--out`.
+pub(crate) const DEFAULT_PARENT: &str = "results";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// One results folder to rebuild, the shards of a study to merge, or two runs to compare
+    #[arg(value_name = "DIR", required = true)]
+    folders: Vec<PathBuf>,
+
+    /// Where to write [default: the folder itself; for several, a new one under ./results]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Exit with 3 if a suite is over the study's budget, and with 4 if the trials can't tell
+    #[arg(long)]
+    check: bool,
+
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(args: Args) -> Outcome {
+    survive_file_size_limit()?;
+    let inputs = Inputs::of(&args.folders).map_err(blame)?;
+    let out = || match (&args.out, &inputs) {
+        (Some(out), _) | (None, Inputs::One(out)) => Ok(out.clone()),
+        (None, _) => inputs.new_folder(Path::new(DEFAULT_PARENT)).map_err(blame),
+    };
+    match &inputs {
+        Inputs::One(folder) => {
+            let out = out()?;
+            let _lock = Lock::for_report(&out, Some(folder)).map_err(blame)?;
+            rebuild(folder, &out, &args)
+        }
+        Inputs::Shards(shards) => {
+            let out = out()?;
+            let _lock = shards.merge(&out).map_err(blame)?;
+            rebuild(&out, &out, &args)
+        }
+        Inputs::BeforeAndAfter(before, after) => {
+            let both = SideBySide::load(before, after).map_err(blame)?;
+            compare(&both, &out()?, &args)
+        }
+    }
+}
+
+fn rebuild(folder: &Path, out: &Path, args: &Args) -> Outcome {
+    let saved = Saved::load(folder).map_err(blame)?;
+    if args.check {
+        require_budget(&saved.plan)?;
+    }
+    print(&saved, args.json)?;
+    saved.write_summary(out).map_err(blame)?;
+    write(&saved, out)?;
+    Ok(if args.check {
+        checked(&saved)
+    } else {
+        Exit::Done
+    })
+}
+
+/// `--check` judges the later run.
+fn compare(both: &SideBySide, out: &Path, args: &Args) -> Outcome {
+    if args.check {
+        require_budget(&both.after.plan)?;
+    }
+    let _lock = Lock::for_report(out, None).map_err(blame)?;
+    output::result(match args.json {
+        true => serde_json::to_string_pretty(&both.document())?,
+        false => pqlab_report::terminal_side_by_side(both),
+    })?;
+    both.write_summary(out).map_err(blame)?;
+    pqlab_report::write_side_by_side(both, out).map_err(blame)?;
+    point_to_report(out);
+    Ok(if args.check {
+        checked(&both.after)
+    } else {
+        Exit::Done
+    })
+}
+
+pub(crate) fn print(saved: &Saved, json: bool) -> Result<(), Failure> {
+    Ok(output::result(match json {
+        true => serde_json::to_string_pretty(&saved.summary)?,
+        false => pqlab_report::terminal(saved),
+    })?)
+}
+
+pub(crate) fn write(saved: &Saved, out: &Path) -> Result<(), Failure> {
+    pqlab_report::write(saved, out).map_err(blame)?;
+    point_to_report(out);
+    Ok(())
+}
+
+fn point_to_report(folder: &Path) {
+    let page = folder.join("report.html");
+    output::note(format_args!("Report: {}", page.display()));
+}
+
+pub(crate) fn require_budget(plan: &Plan) -> Result<(), Failure> {
+    let message = match plan.comparisons.iter().any(|made| made.budget.is_some()) {
+        true => return Ok(()),
+        false if plan.comparisons.is_empty() => "--check needs two suites to compare",
+        false => "--check needs a budget; run the study with one, such as --budget 10%",
+    };
+    Err(Failure::bad_input(anyhow!(message)))
+}
+
+/// The exit code of `--check`.
+pub(crate) fn checked(saved: &Saved) -> Exit {
+    match saved.summary.verdict {
+        Some(Verdict::Within) => Exit::Done,
+        Some(Verdict::Over) => Exit::OverBudget,
+        Some(Verdict::CannotTell) | None => Exit::CannotTell,
+    }
+}
+
+/// Gives a folder's error its exit code.
+pub(crate) fn blame(error: Error) -> Failure {
+    match error.is_bad_input() {
+        true => Failure::bad_input(error),
+        false => error.into(),
+    }
+}
+
+/// Makes a write past `ulimit -f` an error, as on a full disk, and not the end of the process.
+pub(crate) fn survive_file_size_limit() -> io::Result<()> {
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default()).map(drop)
+}

@@ -1,0 +1,95 @@
+//! The flags that every command which runs a study takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use pqlab_study::{
+    Budget, Network, Options, Overrides, Shard, SuiteSpec, parse_duration, parse_size,
+};
+
+use crate::engine::EngineFlag;
+
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct RunFlags {
+    /// KEX+SIGNATURE[,OPTION]...; repeat it for each suite, the baseline first
+    #[arg(long = "suite", value_name = "SUITE")]
+    pub(crate) suites: Vec<SuiteSpec>,
+
+    /// A name from `pqlab ls`, or settings such as rtt=100ms,loss=1.5%,rate=10Mbit
+    #[arg(long = "network", value_name = "NETWORK")]
+    pub(crate) networks: Vec<Network>,
+
+    /// The size of the download, such as 50kB or 2MiB
+    #[arg(long = "size", value_name = "BYTES", value_parser = parse_size, allow_hyphen_values = true)]
+    pub(crate) sizes: Vec<u64>,
+
+    /// A suite option for every suite, such as initcwnd=30
+    #[arg(long, value_name = "OPTION")]
+    pub(crate) set: Vec<Options>,
+
+    /// Trials of each suite on each network
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
+    pub(crate) trials: Option<u32>,
+
+    /// Chooses the losses and the jitter; the default is fixed
+    #[arg(long, value_name = "N")]
+    pub(crate) seed: Option<u64>,
+
+    /// The most trials in flight; by default the lab chooses
+    #[arg(long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+
+    /// How much slower than its baseline a suite may be, such as 10% or 50ms
+    #[arg(long, allow_hyphen_values = true)]
+    pub(crate) budget: Option<Budget>,
+
+    /// Exit with 3 if a suite is over the budget, and with 4 if the trials can't tell
+    #[arg(long)]
+    pub(crate) check: bool,
+
+    /// Whether to measure or to predict
+    #[arg(long, value_enum, default_value_t)]
+    pub(crate) engine: EngineFlag,
+
+    /// Start no trial after this long, and leave out the points that would not fit, such as 30m
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub(crate) time_limit: Option<Duration>,
+
+    /// Run part I of N; `pqlab report` merges the parts
+    #[arg(long, value_name = "I/N")]
+    pub(crate) shard: Option<Shard>,
+
+    /// Run only this experiment of the study
+    #[arg(long = "experiment", value_name = "NAME")]
+    pub(crate) experiments: Vec<String>,
+
+    /// The results folder, resumed if unfinished [default: one under ./results]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+
+    /// Keep a packet capture and key log of each cell's first trial, in DIR/captures
+    #[arg(long)]
+    pub(crate) pcap: bool,
+
+    /// Print the summary as JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+impl RunFlags {
+    /// The flags that change the study itself.
+    pub(crate) fn overrides(&self) -> Overrides {
+        Overrides {
+            suites: self.suites.clone(),
+            networks: self.networks.clone(),
+            sizes: self.sizes.clone(),
+            set: self.set.clone(),
+            trials: self.trials,
+            seed: self.seed,
+            budget: self.budget,
+            time_limit: self.time_limit,
+            experiments: self.experiments.clone(),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! `pqlab run`.
+
+mod flags;
+mod trials;
+
+use std::path::Path;
+
+use anyhow::anyhow;
+use pqlab_results::{Folder, Saved, Setup};
+use pqlab_study::{Experiment, Shard, Study};
+
+pub(crate) use flags::RunFlags;
+
+use self::trials::{Engines, Work};
+use super::report::{self, DEFAULT_PARENT, blame};
+use crate::exit::{Exit, Failure, OrBadInput, Outcome};
+use crate::{interrupt, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A built-in study (see `pqlab ls`) or a study file; without one, the flags make the study
+    study: Option<String>,
+
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+pub(crate) fn run(args: Args) -> Outcome {
+    let loaded = Study::load(args.study.as_deref(), &args.flags.overrides());
+    let (study, notes) = loaded.or_bad_input()?;
+    for note in notes {
+        output::note(format_args!("note: {note}"));
+    }
+    run_study(&study, &args.flags)
+}
+
+/// Runs a study into a folder and reports it. [`RunFlags::overrides`] must be applied already.
+/// It catches Ctrl-C, so its caller must not.
+pub(crate) fn run_study(study: &Study, flags: &RunFlags) -> Outcome {
+    let plan = study.plan().or_bad_input()?;
+    if flags.check {
+        report::require_budget(&plan)?;
+    }
+    let engines = Engines::choose(&plan, flags)?;
+    let setup = Setup {
+        study,
+        plan: &plan,
+        shard: flags.shard.unwrap_or(Shard::ALL),
+        engine: engines.as_ref().map(Engines::first),
+    };
+    report::survive_file_size_limit()?;
+    interrupt::catch()?;
+    let folder = match &flags.out {
+        Some(path) => Folder::open(path, setup),
+        None => Folder::choose(Path::new(DEFAULT_PARENT), setup),
+    };
+    let mut folder = folder.map_err(blame)?;
+    let work = Work::left(setup, engines.as_ref(), &mut folder, flags)?;
+
+    let experiments = folder.pending_experiments();
+    let has_work = !work.is_empty() || !experiments.is_empty();
+    if has_work {
+        folder.begin().map_err(blame)?;
+        let outcome = work
+            .run(&mut folder)
+            .and_then(|()| run_other_experiments(study, &experiments, &mut folder));
+        if let Err(failure) = outcome {
+            keep_what_there_is(folder);
+            return Err(failure);
+        }
+    }
+    let saved = folder.finish().map_err(blame)?;
+    present(&saved, has_work, flags)
+}
+
+fn run_other_experiments(
+    study: &Study,
+    names: &[String],
+    folder: &mut Folder,
+) -> Result<(), Failure> {
+    for experiment in names.iter().filter_map(|name| study.experiment(name)) {
+        if interrupt::requested() {
+            break;
+        }
+        let outcome: Result<(), Failure> = match experiment {
+            Experiment::Trials(_) => Ok(()),
+            Experiment::Bench(_) => Err(anyhow!("this build runs no bench experiment").into()),
+            Experiment::Load(_) => Err(anyhow!("this build runs no load experiment").into()),
+        };
+        outcome?;
+        if !interrupt::requested() {
+            folder.mark_done(experiment.name()).map_err(blame)?;
+        }
+    }
+    Ok(())
+}
+
+/// After a failure, which may well be a full disk: whatever else fails here is not reported.
+fn keep_what_there_is(mut folder: Folder) {
+    if folder.is_empty() {
+        return folder.discard();
+    }
+    if let Ok(saved) = folder.finish() {
+        let _ = pqlab_report::write(&saved, folder.path());
+    }
+    output::note(format_args!(
+        "The results so far are kept in {}. Once the cause below is put right, the same command goes on from there.",
+        folder.path().display()
+    ));
+}
+
+fn present(saved: &Saved, measured_now: bool, flags: &RunFlags) -> Outcome {
+    let summary = &saved.summary;
+    let stale = (!measured_now && !summary.provenance.ended.is_empty()).then(|| {
+        format!(
+            "Nothing was measured now: {} already held this run, which ended at {}. \
+             To measure again, choose another folder with --out.",
+            saved.folder.display(),
+            summary.provenance.ended
+        )
+    });
+    if let Some(stale) = &stale {
+        match flags.json {
+            true => output::note(stale),
+            false => output::result(format_args!("{stale}\n"))?,
+        }
+    }
+    if flags.json && stale.is_some() {
+        let mut json = serde_json::to_value(summary)?;
+        json["measured_now"] = false.into();
+        output::result(format_args!("{json:#}"))?;
+    } else {
+        report::print(saved, flags.json)?;
+    }
+    report::write(saved, &saved.folder)?;
+
+    if interrupt::requested() && !summary.progress.finished {
+        output::note("Interrupted. The same command goes on from here.");
+        return Ok(Exit::Failed);
+    }
+    if !summary.progress.finished {
+        output::note("The time limit was reached. The same command goes on from here.");
+    }
+    Ok(match flags.check {
+        true => report::checked(saved),
+        false if summary.nothing_succeeded() => Exit::Failed,
+        false => Exit::Done,
+    })
+}

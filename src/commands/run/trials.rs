@@ -1,0 +1,175 @@
+//! Handing a study's trials to the engines, and their records to the folder.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use indicatif::{ProgressBar, ProgressStyle};
+use pqlab_results::{Engine, Folder, Record, Schedule, Setup, Support, rough_duration};
+use pqlab_study::{Cell, Job, Plan};
+
+use super::RunFlags;
+use crate::commands::report::blame;
+use crate::engine::{self, EngineFlag};
+use crate::exit::Failure;
+use crate::{interrupt, output};
+
+const CAPTURES: &str = "captures";
+
+/// The engines that may run, with what each cannot.
+pub(super) struct Engines {
+    engine: Engine,
+    first: Support,
+    /// It fills in what is too long to measure.
+    model: Option<Support>,
+}
+
+/// What is left to do, as a job for each engine with a forecast of its time.
+#[derive(Default)]
+pub(super) struct Work(Vec<(Engine, Job, Duration)>);
+
+impl Engines {
+    /// `None` if the plan has no trials.
+    ///
+    /// A suite that was typed must run. One of a study file's is only listed if it cannot, as BBR
+    /// on a kernel without it, so that one study serves every machine.
+    pub(super) fn choose(plan: &Plan, flags: &RunFlags) -> Result<Option<Self>, Failure> {
+        if plan.cells.is_empty() {
+            return Ok(None);
+        }
+        let choice = engine::choose(flags.engine)?;
+        if let Some(notice) = &choice.notice {
+            output::note(notice);
+        }
+        let engine = choice.engine;
+        if flags.pcap && engine == Engine::Model {
+            let message =
+                "--pcap needs real packets, and the model sends none; use --engine kernel";
+            return Err(Failure::bad_input(anyhow!(message)));
+        }
+        let mut check =
+            |engine, cells: &[Cell]| engine::check(engine, cells).map_err(|error| error.message());
+        let first = Support::of(plan, engine, &mut check);
+        if let Some(reason) = first.objection(plan, &flags.suites) {
+            return Err(Failure::bad_input(anyhow!("{reason}")));
+        }
+        let fills_in = flags.engine == EngineFlag::Auto && engine == Engine::Kernel;
+        Ok(Some(Self {
+            engine,
+            first,
+            model: fills_in.then(|| Support::of(plan, Engine::Model, &mut check)),
+        }))
+    }
+
+    pub(super) fn first(&self) -> Engine {
+        self.engine
+    }
+}
+
+impl Work {
+    pub(super) fn left(
+        Setup { study, plan, .. }: Setup,
+        engines: Option<&Engines>,
+        folder: &mut Folder,
+        flags: &RunFlags,
+    ) -> Result<Self, Failure> {
+        let Some(Engines { first, model, .. }) = engines else {
+            return Ok(Self::default());
+        };
+        let limit = study.time_limit;
+        let schedule = Schedule::new(plan, limit, first, model.as_ref(), folder.earlier());
+        folder.adopt(&schedule).map_err(blame)?;
+
+        let most_in_flight = flags.jobs.map(usize::from);
+        let mut work = Self::default();
+        for engine in [Engine::Kernel, Engine::Model] {
+            let trials = folder.pending(&schedule, engine);
+            if !trials.is_empty() {
+                let estimate = schedule.estimate(plan, engine, trials.len(), most_in_flight);
+                let captures = flags.pcap && engine == Engine::Kernel;
+                let job = Job {
+                    cells: plan.cells.clone(),
+                    trials,
+                    most_in_flight,
+                    time_limit: Some(limit),
+                    capture_folder: captures.then(|| folder.path().join(CAPTURES)),
+                };
+                work.0.push((engine, job, estimate));
+            }
+        }
+        if let Some(longest) = schedule.not_measured().values().max() {
+            output::note(format_args!(
+                "{} of {} points do not fit the time limit of {}, and are left out. The longest would take about {}.",
+                schedule.not_measured().len(),
+                plan.groups.len(),
+                rough_duration(limit),
+                rough_duration(*longest),
+            ));
+        }
+        Ok(work)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn run(&self, folder: &mut Folder) -> Result<(), Failure> {
+        let saved = folder.earlier().count();
+        if saved > 0 {
+            let torn = if folder.was_torn() {
+                ", and half a row that was cut off"
+            } else {
+                ""
+            };
+            let path = folder.path().display();
+            output::note(format_args!(
+                "Resuming {path}, which has {saved} trials{torn}."
+            ));
+        }
+        for (engine, job, estimate) in &self.0 {
+            let verb = match engine {
+                Engine::Kernel => "Measuring",
+                Engine::Model => "Predicting",
+            };
+            let (count, estimate) = (job.trials.len(), rough_duration(*estimate));
+            output::note(format_args!("{verb} {count} trials: about {estimate}."));
+        }
+        for (engine, job, _) in &self.0 {
+            if !interrupt::requested() {
+                run_job(*engine, job, folder)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn run_job(engine: Engine, job: &Job, folder: &mut Folder) -> Result<(), Failure> {
+    if let Some(captures) = &job.capture_folder {
+        std::fs::create_dir_all(captures)?;
+    }
+    // It draws on stderr, and only if that is a terminal.
+    let style = ProgressStyle::with_template("{elapsed:>4} {wide_bar} {pos}/{len} trials{msg}")?;
+    let bar = ProgressBar::new(job.trials.len() as u64).with_style(style);
+    let mut trouble = None;
+    let outcome = engine::run(engine, job, &mut |record| {
+        match &record {
+            Record::Sample(_) => bar.inc(1),
+            Record::Progress { in_flight } => bar.set_message(format!(", {in_flight} in flight")),
+            _ => {}
+        }
+        if trouble.is_none() {
+            trouble = folder.record(record).err();
+        }
+        match trouble.is_some() || interrupt::requested() {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    });
+    bar.finish_and_clear();
+    match trouble {
+        Some(error) => Err(blame(error)),
+        // A terminal's Ctrl-C reaches the engine's own processes too, and they may fail of it.
+        None if interrupt::requested() => Ok(()),
+        None => outcome,
+    }
+}
