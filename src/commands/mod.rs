@@ -3,6 +3,7 @@
 mod doctor;
 mod report;
 mod run;
+mod validate;
 
 use crate::exit::Outcome;
 
@@ -14,6 +15,8 @@ pub(crate) enum Command {
     Report(report::Args),
     /// Say what this machine can run, and how accurately
     Doctor(doctor::Args),
+    /// Check the model against the kernel, on cells drawn at random
+    Validate(validate::Args),
 }
 
 impl Command {
@@ -22,6 +25,7 @@ impl Command {
             Self::Run(args) => run::run(*args),
             Self::Report(args) => report::run(args),
             Self::Doctor(args) => doctor::run(args),
+            Self::Validate(args) => validate::run(args),
         }
     }
 }

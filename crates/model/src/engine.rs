@@ -1,0 +1,120 @@
+//! Runs a job's trials on a few threads, and hands their records to the caller.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZero;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use pqlab_results::{Record, Sink};
+use pqlab_study::{Cell, CellId, Job};
+use pqlab_traffic::{Prepared, Stage};
+
+use crate::{Error, check, trial, validation};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(200);
+/// A slow sink holds the trials back, so that memory stays bounded.
+const MOST_WAITING_RECORDS: usize = 256;
+
+/// Predicts every trial of the job, unless `sink` stops it or the job's time limit passes.
+pub fn run(job: &Job, sink: Sink) -> Result<(), Error> {
+    let started = Instant::now();
+    let cells = cells_to_run(job)?;
+    let mut stage = Stage::default();
+    let mut prepared = BTreeMap::new();
+    for cell in &cells {
+        let ready = stage.prepare(cell)?;
+        if sink(Record::Handshake(cell.id, ready.profile().clone())).is_break() {
+            return Ok(());
+        }
+        prepared.insert(cell.id, ready);
+    }
+    for warning in validation::warnings(&cells) {
+        if sink(Record::Warning(warning)).is_break() {
+            return Ok(());
+        }
+    }
+    let queue = Queue {
+        job,
+        prepared,
+        started,
+        next: AtomicUsize::new(0),
+        in_flight: AtomicUsize::new(0),
+        stop: AtomicBool::new(false),
+    };
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let threads = job.most_in_flight.unwrap_or(cores).clamp(1, cores);
+    let (sender, records) = mpsc::sync_channel(MOST_WAITING_RECORDS);
+    thread::scope(|scope| {
+        for sender in std::iter::repeat_n(sender, threads) {
+            scope.spawn(|| queue.work(sender));
+        }
+        let _ = queue.forward(records, sink);
+        queue.stop.store(true, Ordering::Relaxed);
+    });
+    Ok(())
+}
+
+/// The cells that have trials. The rest may be another engine's.
+fn cells_to_run(job: &Job) -> Result<Vec<&Cell>, Error> {
+    if job.capture_folder.is_some() {
+        return Err(Error::Capture);
+    }
+    if let Some(stray) = job.trials.iter().find(|t| t.cell.0 >= job.cells.len()) {
+        return Err(Error::UnknownCell {
+            cell: stray.cell.0,
+            number: stray.number,
+        });
+    }
+    let ids: BTreeSet<_> = job.trials.iter().map(|trial| trial.cell).collect();
+    let cells = ids.into_iter().map(|id| &job.cells[id.0]);
+    cells.map(|cell| check(cell).map(|()| cell)).collect()
+}
+
+struct Queue<'a> {
+    job: &'a Job,
+    prepared: BTreeMap<CellId, Arc<Prepared>>,
+    started: Instant,
+    next: AtomicUsize,
+    in_flight: AtomicUsize,
+    stop: AtomicBool,
+}
+
+impl Queue<'_> {
+    fn work(&self, records: SyncSender<Record>) -> Option<()> {
+        while (self.job.time_limit).is_none_or(|limit| self.started.elapsed() < limit) {
+            let trial = self
+                .job
+                .trials
+                .get(self.next.fetch_add(1, Ordering::Relaxed))?;
+            let (cell, prepared) = (&self.job.cells[trial.cell.0], &self.prepared[&trial.cell]);
+            self.in_flight.fetch_add(1, Ordering::Relaxed);
+            let (sample, trace) = trial::run(cell, prepared, trial, &self.stop)?;
+            self.in_flight.fetch_sub(1, Ordering::Relaxed);
+            records.send(Record::Sample(Box::new(sample))).ok()?;
+            if let Some(trace) = trace {
+                records.send(Record::Trace(trace)).ok()?;
+            }
+        }
+        None
+    }
+
+    fn forward(&self, records: Receiver<Record>, sink: Sink) -> ControlFlow<()> {
+        let mut last_progress = Instant::now();
+        loop {
+            match records.recv_timeout(PROGRESS_EVERY.saturating_sub(last_progress.elapsed())) {
+                Ok(record) => sink(record)?,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return ControlFlow::Continue(()),
+            }
+            if last_progress.elapsed() >= PROGRESS_EVERY {
+                last_progress = Instant::now();
+                let in_flight = self.in_flight.load(Ordering::Relaxed);
+                sink(Record::Progress { in_flight })?;
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! One trial: the real client and servers, taking turns with the modelled network.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use pqlab_link::Both;
+use pqlab_results::{Engine, Sample, Trace};
+use pqlab_study::{Cell, CongestionControl, Trial};
+use pqlab_traffic::{OriginSetup, Prepared, Session, Socket, Tasks, Transport};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::tcp::{Algorithm, Settings};
+use crate::time::Nanos;
+use crate::world::{ModelHost, Shared};
+
+/// Returns `None` if `stop` was set before the trial ended.
+pub(crate) fn run(
+    cell: &Cell,
+    prepared: &Arc<Prepared>,
+    trial: &Trial,
+    stop: &AtomicBool,
+) -> Option<(Sample, Option<Trace>)> {
+    let start = start_time(trial.seed);
+    let limit = start + cell.timeout.into();
+    let epoch = Instant::now();
+    let instant = |time: Nanos| epoch + Duration::from(time);
+    let world = Shared::new(&cell.path, trial.seed, start);
+    let mut tasks = Both::<Tasks>::default();
+    let hosts = Both::from_fn(|end| {
+        Arc::new(ModelHost {
+            world: world.clone(),
+            end,
+            spawner: tasks[end].spawner(),
+            epoch,
+        })
+    });
+
+    let mut session = Session::new(prepared.clone(), trial, None);
+    let origins = prepared.origins().iter().enumerate();
+    let addresses = origins.map(|(index, origin)| {
+        let (address, socket) = open_socket(&hosts.down, origin, cell.path.mtu);
+        session.serve(index, hosts.down.clone(), socket);
+        address
+    });
+    session.start(hosts.up.clone(), addresses.collect());
+    // The servers are up before the clock starts.
+    tasks.down.run(instant(start));
+
+    let mut wanted = Both::from_fn(|end| next_run(&tasks[end], epoch));
+    while !session.is_done() {
+        if stop.load(Ordering::Relaxed) {
+            return None;
+        }
+        let mut network = world.lock();
+        let turn = network.advance(wanted, limit);
+        for packet in network.offered.drain(..) {
+            let (sent, arrives) = (instant(packet.sent), packet.arrives.map(instant));
+            session.note_packet(packet.direction, sent, arrives, packet.bytes);
+        }
+        let now = network.now;
+        if now >= limit {
+            break;
+        }
+        if let Some(end) = turn {
+            network.start_running(end);
+            drop(network);
+            tasks[end].run(instant(now));
+            world.lock().stop_running(end);
+            wanted[end] = next_run(&tasks[end], epoch);
+        }
+    }
+    let (now, retransmits) = {
+        let network = world.lock();
+        (network.now, network.tcp_retransmits())
+    };
+    Some(session.finish(cell, Engine::Model, instant(now), retransmits))
+}
+
+/// A measured trial starts anywhere between the kernel's ticks and in its timer wheel's turn.
+fn start_time(seed: u64) -> Nanos {
+    let mut draws = ChaCha8Rng::seed_from_u64(seed);
+    // The link draws from the lowest streams of the same seed, and the session from the highest.
+    draws.set_stream(1 << 32);
+    Nanos(draws.random_range(0..Nanos::from_jiffies(4096).0))
+}
+
+fn open_socket(server: &ModelHost, origin: &OriginSetup, mtu: usize) -> (SocketAddr, Socket) {
+    match origin.transport {
+        Transport::Udp => {
+            let (address, socket) = server.bind();
+            (address, Socket::Udp(socket))
+        }
+        Transport::Tcp => server.listen(Settings {
+            mtu: mtu as u64,
+            initial_window: origin.initcwnd.into(),
+            algorithm: match origin.congestion_control {
+                CongestionControl::Cubic => Algorithm::Cubic,
+                CongestionControl::Reno => Algorithm::Reno,
+                CongestionControl::Bbr => unreachable!("`check` refuses BBR over TCP"),
+            },
+        }),
+    }
+}
+
+fn next_run(tasks: &Tasks, epoch: Instant) -> Nanos {
+    if tasks.is_ready() {
+        return Nanos::ZERO;
+    }
+    (tasks.next_timer()).map_or(Nanos::NEVER, |timer| {
+        timer.saturating_duration_since(epoch).into()
+    })
+}

@@ -1,0 +1,86 @@
+//! The model against the kernel, on cells drawn at random so that it cannot be fitted to them.
+//!
+//! This makes the job and judges the samples. The caller runs the job on each engine.
+
+mod agreement;
+mod draw;
+mod range;
+mod text;
+
+use std::time::Duration;
+
+use pqlab_results::Sample;
+use pqlab_study::{Cell, CellId, Job, Network, Trial};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+pub use agreement::{Agreement, CellAgreement, Check, Criterion, Gap, Tally};
+pub(crate) use range::warnings;
+
+/// Both engines cut a trial off here, and it then counts as having taken this long.
+const TIMEOUT: Duration = Duration::from_secs(45);
+/// Without loss trials hardly differ, so a few give the median.
+const MOST_LOSSLESS_TRIALS: u32 = 15;
+
+/// One draw of cells. Each is a classical and a post-quantum suite on the same path and work.
+pub struct Validation {
+    seed: u64,
+    job: Job,
+}
+
+impl Validation {
+    /// Every second cell has loss, and `trials` trials of each suite. The rest have at most 15.
+    pub fn draw(seed: u64, cells: usize, trials: u32) -> Self {
+        let mut job = Job {
+            cells: Vec::new(),
+            trials: Vec::new(),
+            most_in_flight: None,
+            time_limit: None,
+            capture_folder: None,
+        };
+        for index in 0..cells {
+            // A stream for each, so that asking for more cells or trials keeps the earlier ones.
+            let mut draws = ChaCha8Rng::seed_from_u64(seed);
+            draws.set_stream(index as u64);
+            let is_lossy = index % 2 == 1;
+            let drawn = draw::cell(&mut draws, is_lossy);
+            let ids = [CellId(2 * index), CellId(2 * index + 1)];
+            for (id, suite) in ids.into_iter().zip(drawn.suites) {
+                job.cells.push(Cell {
+                    id,
+                    experiment: "validation".into(),
+                    point: String::new(),
+                    suite_label: suite.to_string(),
+                    network_label: Network::from(drawn.path.clone()).label().into(),
+                    suite,
+                    path: drawn.path.clone(),
+                    work: drawn.work.clone(),
+                    expected: drawn.expected,
+                    timeout: TIMEOUT,
+                });
+            }
+            let count = if is_lossy {
+                trials
+            } else {
+                trials.min(MOST_LOSSLESS_TRIALS)
+            };
+            for number in 1..=count {
+                let seed = draws.next_u64();
+                job.trials
+                    .extend(ids.map(|cell| Trial { cell, number, seed }));
+            }
+        }
+        job.trials.sort_by_key(|trial| trial.number);
+        Self { seed, job }
+    }
+
+    /// What both engines are to run.
+    pub fn job(&self) -> &Job {
+        &self.job
+    }
+
+    /// Judges the samples that the two engines gave for [`Self::job`], in any order.
+    pub fn compare(&self, measured: &[Sample], predicted: &[Sample]) -> Agreement {
+        agreement::judge(self.seed, &self.job, measured, predicted)
+    }
+}

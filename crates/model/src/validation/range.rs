@@ -1,0 +1,93 @@
+//! The conditions from which validation draws its cells, and the warnings for any others.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use pqlab_study::{
+    BitRate, Cell, CongestionControl, Direction, Path, format_duration, format_percent,
+    format_rate, format_size,
+};
+
+pub(super) const RTT_MS: RangeInclusive<u64> = 4..=800;
+pub(super) const KBIT_PER_S: RangeInclusive<u64> = 250..=1_000_000;
+pub(super) const MOST_LOSS: f64 = 0.05;
+pub(super) const MOST_BYTES: u64 = 10_000_000;
+pub(super) const INITCWND: RangeInclusive<u32> = 4..=64;
+
+/// One warning for each way in which some of these cells leave the validated range.
+pub(crate) fn warnings(cells: &[&Cell]) -> Vec<String> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for reason in cells.iter().flat_map(|cell| departures(cell)) {
+        *counts.entry(reason).or_default() += 1;
+    }
+    let warn = |(reason, count)| {
+        format!(
+            "the model is not validated for {reason}, so its error is unknown in {count} of {} \
+             predicted cells",
+            cells.len()
+        )
+    };
+    counts.into_iter().map(warn).collect()
+}
+
+fn departures(cell: &Cell) -> Vec<String> {
+    let (path, suite) = (&cell.path, &cell.suite);
+    let [least_rtt, most_rtt] = [RTT_MS.start(), RTT_MS.end()].map(|ms| Duration::from_millis(*ms));
+    let [least_rate, most_rate] =
+        [KBIT_PER_S.start(), KBIT_PER_S.end()].map(|kbit| BitRate::new(kbit * 1000));
+    let rates = Direction::BOTH.map(|direction| path.rate[direction]);
+    let rate_name = |rate: Option<BitRate>| rate.map(format_rate).unwrap_or_default();
+    let checks = [
+        (
+            path.rtt < least_rtt,
+            format!(
+                "round trips under {} (it leaves out the kernel's own time for each packet)",
+                format_duration(least_rtt)
+            ),
+        ),
+        (
+            path.rtt > most_rtt,
+            format!("round trips over {}", format_duration(most_rtt)),
+        ),
+        (
+            rates
+                .iter()
+                .any(|rate| rate.is_some() && (*rate < least_rate || *rate > most_rate)),
+            format!(
+                "rate limits outside {} to {}",
+                rate_name(least_rate),
+                rate_name(most_rate)
+            ),
+        ),
+        (
+            path.loss.up.get().max(path.loss.down.get()) > MOST_LOSS,
+            format!("loss over {}", format_percent(MOST_LOSS)),
+        ),
+        (path.burst.is_some(), "loss in bursts".into()),
+        (!path.jitter.is_zero(), "jitter".into()),
+        (path.queue.is_some(), "a queue of a set length".into()),
+        (
+            path.mtu != Path::default().mtu,
+            format!("an MTU other than {}", Path::default().mtu),
+        ),
+        (
+            cell.work.size_bytes().saturating_mul(suite.requests.into()) > MOST_BYTES,
+            format!("transfers over {}", format_size(MOST_BYTES)),
+        ),
+        (
+            !INITCWND.contains(&suite.initcwnd),
+            format!(
+                "an initcwnd outside {} to {}",
+                INITCWND.start(),
+                INITCWND.end()
+            ),
+        ),
+        (
+            suite.congestion_control == CongestionControl::Bbr,
+            "BBR".into(),
+        ),
+    ];
+    let failed = checks.into_iter().filter(|(is_outside, _)| *is_outside);
+    failed.map(|(_, reason)| reason).collect()
+}

@@ -1,0 +1,270 @@
+//! One trial's world: two ends, their sockets, and the link between them, on virtual time.
+//!
+//! An end is named by the direction in which it sends: `Up` is the client.
+
+mod end;
+mod host;
+mod pipe;
+mod socket;
+mod stream;
+mod udp;
+
+use std::collections::VecDeque;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
+
+use pqlab_link::{Both, Direction, Link, Path};
+
+use crate::tcp::{Segment, Settings};
+use crate::time::Nanos;
+use end::{Call, Cause, End};
+pub(crate) use host::ModelHost;
+use pipe::Pipe;
+use socket::TcpSocket;
+
+/// IPv4 and UDP.
+const UDP_HEADER_BYTES: usize = 28;
+
+#[derive(Clone)]
+pub(crate) struct Shared(Arc<Mutex<World>>);
+
+pub(crate) struct World {
+    pub(crate) now: Nanos,
+    /// The packets offered to the link since this was last emptied.
+    pub(crate) offered: Vec<Offered>,
+    link: Link<Packet>,
+    /// When the next packet arrives from each end.
+    arrivals: Both<Nanos>,
+    ends: Both<End>,
+    connections: Vec<Connection>,
+    ports: Vec<Port>,
+    /// No TCP timer is due before this.
+    first_timer: Nanos,
+    segments: Vec<Segment>,
+}
+
+pub(crate) struct Offered {
+    pub(crate) direction: Direction,
+    pub(crate) sent: Nanos,
+    pub(crate) arrives: Option<Nanos>,
+    pub(crate) bytes: usize,
+}
+
+type ConnectionId = usize;
+type PortId = usize;
+
+struct Connection {
+    sockets: Both<TcpSocket>,
+    pipes: Both<Pipe>,
+    /// The listener that has yet to be given this connection.
+    waits_at: Option<PortId>,
+}
+
+/// A listener or a UDP socket.
+#[derive(Default)]
+struct Port {
+    /// What a listener's connections are set to.
+    settings: Option<Settings>,
+    connections: VecDeque<ConnectionId>,
+    datagrams: VecDeque<Datagram>,
+    waker: Option<Waker>,
+}
+
+enum Packet {
+    Tcp(ConnectionId, Segment),
+    Udp(Box<Datagram>),
+}
+
+struct Datagram {
+    from: SocketAddr,
+    to: PortId,
+    ecn: Option<quinn::udp::EcnCodepoint>,
+    payload: Vec<u8>,
+}
+
+impl Shared {
+    pub(crate) fn new(path: &Path, seed: u64, now: Nanos) -> Self {
+        let mut world = World {
+            now,
+            offered: Vec::new(),
+            link: Link::new(path, seed),
+            arrivals: Both::from_fn(|_| Nanos::NEVER),
+            ends: Both::default(),
+            connections: Vec::new(),
+            ports: Vec::new(),
+            first_timer: Nanos::NEVER,
+            segments: Vec::new(),
+        };
+        (world.ends.up.busy_until, world.ends.down.busy_until) = (now, now);
+        Self(Arc::new(Mutex::new(world)))
+    }
+
+    pub(crate) fn lock(&self) -> MutexGuard<'_, World> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl World {
+    const MOST_EVENTS_AT_ONCE: usize = 1024;
+
+    /// Moves time on to `wanted`, when each end's tasks want to run, or to `limit`, and returns the
+    /// end that is to run now. It also returns, with `None`, every so often.
+    pub(crate) fn advance(&mut self, wanted: Both<Nanos>, limit: Nanos) -> Option<Direction> {
+        for _ in 0..Self::MOST_EVENTS_AT_ONCE {
+            let calls = Both::from_fn(|end| {
+                (self.ends[end].calls.front()).map_or(Nanos::NEVER, |(time, _)| *time)
+            });
+            let runs = Both::from_fn(|direction| {
+                let end = &self.ends[direction];
+                (end.woken.map_or(wanted[direction], |_| self.now)).max(end.busy_until)
+            });
+            let (call, run, arrival) = (earlier(calls), earlier(runs), earlier(self.arrivals));
+            let next = call.0.min(run.0).min(arrival.0).min(self.first_timer);
+            self.now = self.now.max(next.min(limit));
+            if next > limit {
+                return None;
+            } else if next == call.0 {
+                self.apply_call(call.1);
+            } else if next == run.0 {
+                return Some(run.1);
+            } else if next == arrival.0 {
+                self.deliver(arrival.1);
+            } else {
+                self.fire_timers();
+            }
+        }
+        None
+    }
+
+    pub(crate) fn start_running(&mut self, end: Direction) {
+        self.ends[end].start_running(self.now);
+    }
+
+    pub(crate) fn stop_running(&mut self, end: Direction) {
+        self.ends[end].stop_running();
+    }
+
+    pub(crate) fn tcp_retransmits(&self) -> u64 {
+        (self.connections.iter())
+            .map(|Connection { sockets, .. }| {
+                sockets.up.tcp.retransmits() + sockets.down.tcp.retransmits()
+            })
+            .sum()
+    }
+
+    fn apply_call(&mut self, end: Direction) {
+        let Some((_, call)) = self.ends[end].calls.pop_front() else {
+            return;
+        };
+        let id = match call {
+            Call::Connect(id) | Call::Write(id, _) | Call::Read(id, _) => id,
+            Call::Send(datagram) => {
+                let bytes = datagram.payload.len() + UDP_HEADER_BYTES;
+                return self.offer(end, bytes, Packet::Udp(datagram));
+            }
+        };
+        let tcp = &mut self.connections[id].sockets[end].tcp;
+        match call {
+            Call::Write(_, bytes) => tcp.handle_write(self.now, bytes, &mut self.segments),
+            Call::Read(_, bytes) => tcp.handle_read(self.now, bytes, &mut self.segments),
+            _ => tcp.connect(self.now, &mut self.segments),
+        }
+        self.settle(id, end);
+    }
+
+    fn deliver(&mut self, from: Direction) {
+        let packet = self.link.release(from, std::time::Duration::MAX);
+        self.arrivals[from] = self.link.next_due(from).map_or(Nanos::NEVER, Nanos::from);
+        let end = from.reverse();
+        match &packet {
+            Some((_, Packet::Tcp(id, segment))) => {
+                let connection = &mut self.connections[*id];
+                let socket = &mut connection.sockets[end];
+                (socket.tcp).handle_segment(self.now, segment, &mut self.segments);
+                socket.skip_arrivals(self.now, &mut connection.pipes[from], &mut self.segments);
+                if end == Direction::Down
+                    && socket.tcp.is_open()
+                    && let Some(port) = connection.waits_at.take()
+                {
+                    self.ports[port].connections.push_back(*id);
+                    self.ends[end].wake(self.ports[port].waker.take(), Cause::Work);
+                }
+                self.settle(*id, end);
+            }
+            _ => {
+                if let Some((_, Packet::Udp(datagram))) = packet
+                    && let Some(port) = self.ports.get_mut(datagram.to)
+                {
+                    port.datagrams.push_back(*datagram);
+                    self.ends[end].wake(port.waker.take(), Cause::Work);
+                }
+            }
+        }
+    }
+
+    fn fire_timers(&mut self) {
+        self.first_timer = Nanos::NEVER;
+        for id in 0..self.connections.len() {
+            for end in Direction::BOTH {
+                let tcp = &mut self.connections[id].sockets[end].tcp;
+                tcp.handle_timers(self.now, &mut self.segments);
+                self.settle(id, end);
+            }
+        }
+    }
+
+    /// Follows up on whatever a socket has just done.
+    fn settle(&mut self, id: ConnectionId, end: Direction) {
+        let Connection { sockets, pipes, .. } = &mut self.connections[id];
+        sockets[end].wake_tasks(&mut self.ends[end], &pipes[end.reverse()], &pipes[end]);
+        self.first_timer = self.first_timer.min(sockets[end].tcp.deadline());
+        for index in 0..self.segments.len() {
+            let segment = self.segments[index];
+            self.offer(end, segment.wire_bytes() as usize, Packet::Tcp(id, segment));
+        }
+        self.segments.clear();
+    }
+
+    fn offer(&mut self, direction: Direction, bytes: usize, packet: Packet) {
+        let due = self.link.accept(direction, self.now.into(), bytes, packet);
+        let arrives = due.ok().map(Nanos::from);
+        self.arrivals[direction] = self.arrivals[direction].min(arrives.unwrap_or(Nanos::NEVER));
+        self.offered.push(Offered {
+            direction,
+            sent: self.now,
+            arrives,
+            bytes,
+        });
+    }
+
+    fn open_port(&mut self, settings: Option<Settings>) -> PortId {
+        self.ports.push(Port {
+            settings,
+            ..Port::default()
+        });
+        self.ports.len() - 1
+    }
+}
+
+fn earlier(times: Both<Nanos>) -> (Nanos, Direction) {
+    match times.up <= times.down {
+        true => (times.up, Direction::Up),
+        false => (times.down, Direction::Down),
+    }
+}
+
+/// Addresses only name ports here, from a block that is reserved for documentation.
+fn address_of(port: PortId) -> SocketAddr {
+    const PER_HOST: usize = u16::MAX as usize;
+    let host = Ipv4Addr::new(192, 0, 2, (port / PER_HOST + 1) as u8);
+    SocketAddr::new(host.into(), (port % PER_HOST + 1) as u16)
+}
+
+fn port_at(address: SocketAddr) -> Option<PortId> {
+    let IpAddr::V4(host) = address.ip() else {
+        return None;
+    };
+    let host = usize::from(host.octets()[3].checked_sub(1)?);
+    Some(host * usize::from(u16::MAX) + usize::from(address.port().checked_sub(1)?))
+}

@@ -1,0 +1,146 @@
+//! Real handshakes and downloads take the round trips that their protocols dictate.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pqlab_crypto::SignatureAlgorithm;
+use pqlab_results::{Engine, Millis, Sample, Status};
+use pqlab_study::{
+    AddressValidation, Origin, OriginId, Page, Probability, Protocol, Request, RequestId, Start,
+    Suite, Work,
+};
+
+use crate::{cell, classical, job, post_quantum, samples, with};
+
+/// A round trip so long that CPU time cannot be taken for one.
+const NETWORK: &str = "rtt=400ms";
+
+fn one(suite: Suite, work: Work) -> Sample {
+    let sample = samples(&job(cell(suite, NETWORK, work), 1)).remove(0);
+    assert_eq!(
+        (sample.status, sample.engine),
+        (Status::Ok, Engine::Model),
+        "{}",
+        sample.detail
+    );
+    sample
+}
+
+fn trips(time: Option<Millis>) -> u32 {
+    (time.unwrap().0 / 400.0) as u32
+}
+
+/// To the end of the handshake, and to the first byte.
+fn opening(suite: Suite) -> (u32, u32) {
+    let sample = one(suite, Work::Download(100));
+    (trips(sample.handshake_ms), trips(sample.ttfb_ms))
+}
+
+#[test]
+fn a_large_chain_costs_a_round_trip_that_each_mitigation_wins_back() {
+    assert_eq!(opening(classical()), (2, 3));
+    assert_eq!(opening(post_quantum()), (3, 4));
+    assert_eq!(opening(with(post_quantum(), |s| s.initcwnd = 20)), (2, 3));
+    assert_eq!(
+        opening(with(post_quantum(), |s| s.no_intermediate = true)),
+        (2, 3)
+    );
+    assert_eq!(
+        opening(with(post_quantum(), |s| s.resumed = Probability::ALWAYS)),
+        (2, 3)
+    );
+}
+
+#[test]
+fn handshake_variants() {
+    assert_eq!(opening(with(classical(), |s| s.hello_retry = true)), (3, 4));
+    let early = |s: &mut Suite| (s.early_data, s.resumed) = (true, Probability::ALWAYS);
+    assert_eq!(opening(with(classical(), early)), (2, 2));
+    // The client's own first window holds back its certificate, and the request behind it.
+    let mutual = |s: &mut Suite| s.client_certificate = Some(SignatureAlgorithm::ML_DSA_87);
+    assert_eq!(opening(with(classical(), mutual)), (2, 4));
+}
+
+#[test]
+fn http_2_and_3() {
+    assert_eq!(
+        opening(with(classical(), |s| s.protocol = Some(Protocol::H2))),
+        (2, 3)
+    );
+    let quic = with(classical(), |s| s.protocol = Some(Protocol::H3));
+    assert_eq!(opening(quic.clone()), (1, 2));
+    let validated = |how| opening(with(quic.clone(), |s| s.address_validation = how));
+    assert_eq!(validated(AddressValidation::Retry), (2, 3));
+    assert_eq!(validated(AddressValidation::Token), (1, 2));
+}
+
+#[test]
+fn cpu_time_and_the_servers_delay_are_on_the_clock() {
+    let sample = one(classical(), Work::Download(0));
+    assert!(sample.handshake_ms > Some(Millis(800.02)), "{sample:?}");
+    let slow = with(classical(), |s| {
+        s.server_delay = Duration::from_millis(1200)
+    });
+    assert_eq!(opening(slow), (2, 6));
+}
+
+#[test]
+fn filler_takes_the_packets_that_real_bytes_would() {
+    let sample = one(classical(), Work::Download(20_000_000));
+    let with_record_framing = 20_000_000 * (16_384 + 22) / 16_384;
+    let for_the_handshake = sample.packets_down - with_record_framing / 1448;
+    assert!((4..15).contains(&for_the_handshake), "{sample:?}");
+}
+
+#[test]
+fn a_page_shares_one_link_between_its_origins() {
+    let origin = |tls, protocol| Origin {
+        name: "a.test".into(),
+        tls,
+        protocol,
+        third_party: false,
+    };
+    let request = |origin, start| Request {
+        label: String::new(),
+        origin: OriginId(origin),
+        request_bytes: 300,
+        response_bytes: 1000,
+        server_wait: Duration::ZERO,
+        start,
+        pause: Duration::ZERO,
+    };
+    let after_document = Start::LastByteOf(RequestId(0));
+    let page = Page {
+        origins: vec![
+            origin(true, Protocol::H2),
+            origin(true, Protocol::H3),
+            origin(false, Protocol::H1),
+        ],
+        requests: vec![
+            request(0, Start::Navigation),
+            request(1, after_document),
+            request(2, after_document),
+        ],
+        chain: Vec::new(),
+    };
+    assert_eq!(
+        trips(one(classical(), Work::Page(Arc::new(page))).ttlb_ms),
+        3 + 2
+    );
+}
+
+#[test]
+fn every_protocol_survives_heavy_loss() {
+    for protocol in [Protocol::H1, Protocol::H2, Protocol::H3] {
+        let suite = with(post_quantum(), |s| s.protocol = Some(protocol));
+        let cell = cell(
+            suite,
+            "rtt=50ms,loss=5%,rate=5Mbit,jitter=5ms",
+            Work::Download(300_000),
+        );
+        for sample in samples(&job(cell, 10)) {
+            assert_eq!(sample.status, Status::Ok, "{protocol:?}: {}", sample.detail);
+            assert!(sample.retransmits > 0 && sample.dropped_down > 0);
+        }
+    }
+}

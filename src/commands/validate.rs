@@ -1,0 +1,78 @@
+//! `pqlab validate`.
+
+use std::hash::{BuildHasher, RandomState};
+use std::ops::ControlFlow;
+
+use anyhow::anyhow;
+use clap::value_parser;
+use indicatif::ProgressBar;
+use pqlab_model::Validation;
+use pqlab_results::{Engine, Record, Sample};
+use pqlab_study::Job;
+
+use crate::engine::{self, EngineFlag};
+use crate::exit::{Exit, Failure, Outcome};
+use crate::{interrupt, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Draw the same cells as an earlier run [default: a fresh seed]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// How many cells to draw; every second one has loss
+    #[arg(long, value_name = "N", default_value_t = 40, value_parser = value_parser!(u16).range(1..=1000))]
+    cells: u16,
+    /// Trials of each suite in a cell with loss; the others get at most 15
+    #[arg(long, value_name = "N", default_value_t = 150, value_parser = value_parser!(u32).range(2..=1000))]
+    trials: u32,
+    /// Print every cell's figures as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(args: Args) -> Outcome {
+    engine::choose(EngineFlag::Kernel)?;
+    interrupt::catch()?;
+    let fresh = || RandomState::new().hash_one(()) % 1_000_000_000;
+    let seed = args.seed.unwrap_or_else(fresh);
+    let validation = Validation::draw(seed, args.cells.into(), args.trials);
+    let job = validation.job();
+    output::note(format_args!(
+        "Measuring {} trials (--seed {seed})",
+        job.trials.len()
+    ));
+    let measured = samples(Engine::Kernel, job)?;
+    output::note("Predicting the same trials");
+    let agreement = validation.compare(&measured, &samples(Engine::Model, job)?);
+    match args.json {
+        true => output::result(serde_json::to_string_pretty(&agreement)?)?,
+        false => output::result(&agreement)?,
+    }
+    Ok(if agreement.passed {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
+}
+
+fn samples(engine: Engine, job: &Job) -> Result<Vec<Sample>, Failure> {
+    let bar = ProgressBar::new(job.trials.len() as u64);
+    let mut samples = Vec::new();
+    engine::run(engine, job, &mut |record| {
+        match record {
+            Record::Sample(sample) => samples.push(*sample),
+            Record::Warning(text) => bar.suspend(|| output::note(format_args!("warning: {text}"))),
+            _ => {}
+        }
+        bar.set_position(samples.len() as u64);
+        match interrupt::requested() {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    })?;
+    bar.finish_and_clear();
+    if interrupt::requested() {
+        return Err(anyhow!("interrupted before the engines could be compared").into());
+    }
+    Ok(samples)
+}
