@@ -108,6 +108,7 @@ fn client_config(
     };
     config.alpn_protocols = vec![alpn(suite.protocol.unwrap_or(Protocol::H1)).into()];
     config.resumption = rustls::client::Resumption::store(Arc::new(Wallet::default()));
+    config.kx_selector = pqlab_crypto::one_key_share();
     config.enable_early_data = suite.early_data;
     if !suite.compress {
         config.cert_compressors.clear();
