@@ -1,10 +1,15 @@
 //! The choice between the engine that measures and the one that predicts.
 
-use anyhow::anyhow;
+#[cfg_attr(
+    not(all(feature = "kernel", target_os = "linux")),
+    path = "engine/no_kernel.rs"
+)]
+pub(crate) mod kernel;
+
 use pqlab_results::{Engine, Sink};
 use pqlab_study::{Cell, Job};
 
-use crate::exit::Failure;
+use crate::exit::{Failure, OrBadInput};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum EngineFlag {
@@ -24,15 +29,41 @@ pub(crate) struct Choice {
 }
 
 pub(crate) fn choose(flag: EngineFlag) -> Result<Choice, Failure> {
-    Err(anyhow!("this build has no engine for {flag:?}").into())
+    if flag == EngineFlag::Model {
+        return Ok(Choice {
+            engine: Engine::Model,
+            notice: None,
+        });
+    }
+    match kernel::probe() {
+        Ok(()) => Ok(Choice {
+            engine: Engine::Kernel,
+            notice: None,
+        }),
+        Err(failure) if flag == EngineFlag::Kernel => Err(failure),
+        Err(failure) => Ok(Choice {
+            engine: Engine::Model,
+            notice: Some(format!(
+                "These times are predicted, not measured, because {}.",
+                failure.message()
+            )),
+        }),
+    }
 }
 
 /// Refuses, as bad input, cells that the engine cannot run. It makes no chain and is quick;
 /// [`run`] refuses the rest before any trial.
-pub(crate) fn check(engine: Engine, _cells: &[Cell]) -> Result<(), Failure> {
-    Err(anyhow!("this build has no {engine:?} engine").into())
+pub(crate) fn check(engine: Engine, cells: &[Cell]) -> Result<(), Failure> {
+    match engine {
+        Engine::Kernel => kernel::check(cells),
+        Engine::Model => cells.iter().try_for_each(pqlab_model::check).or_bad_input(),
+    }
 }
 
-pub(crate) fn run(engine: Engine, _job: &Job, _sink: Sink) -> Result<(), Failure> {
-    Err(anyhow!("this build has no {engine:?} engine").into())
+pub(crate) fn run(engine: Engine, job: &Job, sink: Sink) -> Result<(), Failure> {
+    match engine {
+        Engine::Kernel => kernel::run(job, sink),
+        // The model fails only by refusing, before any trial.
+        Engine::Model => pqlab_model::run(job, sink).or_bad_input(),
+    }
 }

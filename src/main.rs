@@ -19,5 +19,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    if let Some(outcome) = engine::kernel::act_as_sandbox() {
+        return exit::with(outcome);
+    }
     exit::with(Cli::parse().command.run())
 }

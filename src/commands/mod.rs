@@ -1,8 +1,11 @@
 //! One module a command.
 
 mod doctor;
+mod exec;
+mod manual;
 mod report;
 mod run;
+mod serve;
 mod validate;
 
 use crate::exit::Outcome;
@@ -13,10 +16,18 @@ pub(crate) enum Command {
     Run(Box<run::Args>),
     /// Rebuild a report from saved samples, merge shards, or compare two runs
     Report(report::Args),
+    /// Run a test server for other people's clients
+    Serve(serve::Args),
+    /// Run a client command, and a server, on the two sides of an emulated network
+    Exec(exec::Args),
     /// Say what this machine can run, and how accurately
     Doctor(doctor::Args),
     /// Check the model against the kernel, on cells drawn at random
     Validate(validate::Args),
+    /// Print a completion script for a shell
+    Completions(manual::CompletionArgs),
+    /// Write the manual pages to a folder
+    Man(manual::ManArgs),
 }
 
 impl Command {
@@ -24,6 +35,10 @@ impl Command {
         match self {
             Self::Run(args) => run::run(*args),
             Self::Report(args) => report::run(args),
+            Self::Serve(args) => serve::run(args),
+            Self::Exec(args) => exec::run(args),
+            Self::Completions(args) => manual::completions(args),
+            Self::Man(args) => manual::man(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Validate(args) => validate::run(args),
         }

@@ -1,5 +1,8 @@
 //! A suite made concrete: its chains, and the TLS settings of both ends.
 
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
 use std::sync::Arc;
 
 use pqlab_crypto::{Chain, KeyExchange};
@@ -68,6 +71,31 @@ impl Ends {
     /// The client's own chain, with `mtls`.
     pub fn client_chain(&self) -> Option<&Chain> {
         self.client_chain.as_ref()
+    }
+
+    /// Writes what another program needs in order to be the client: `root.pem`, and with `mtls`,
+    /// `client-chain.pem` and `client-key.pem`. With `no-intermediate`, `root.pem` holds those too.
+    pub fn save_for_clients(&self, folder: &Path) -> io::Result<()> {
+        const END: &str = "-----END CERTIFICATE-----\n";
+        let chain = self.chain.chain_pem();
+        let held = chain
+            .split_once(END)
+            .filter(|_| self.suite.no_intermediate)
+            .map_or("", |(_, intermediates)| intermediates);
+        fs::write(folder.join("root.pem"), self.chain.root_pem() + held)?;
+        let Some(client) = &self.client_chain else {
+            return Ok(());
+        };
+        fs::write(folder.join("client-chain.pem"), client.chain_pem())?;
+        let mut private = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
+        private
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .open(folder.join("client-key.pem"))?
+            .write_all(client.key_pem().as_bytes())
     }
 
     /// Trusts this suite's root alone, and remembers no session.

@@ -31,7 +31,7 @@ pub use session::{Session, bytes_per_second};
 pub use stage::{OriginSetup, Prepared, Stage};
 pub use tasks::{Spawner, Tasks};
 pub use tls::{KeyLog, Negotiated};
-pub use tokio_host::{TokioHost, serve_until};
+pub use tokio_host::{TokioHost, left_to_the_host, serve_until};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

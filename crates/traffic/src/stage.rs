@@ -1,6 +1,7 @@
 //! Everything that is made once, before any trial: keys, chains and settings.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use pqlab_crypto::{Chain, ChainKind, ChainSpec, Purpose, SignatureAlgorithm, TwinAlgorithms};
@@ -44,6 +45,20 @@ impl Stage {
             twins: HashMap::new(),
             rehearsed: Vec::new(),
         }
+    }
+
+    /// For a server that other people's clients reach at `address`, by `localhost`, or by `names`.
+    pub fn for_server(address: IpAddr, names: Vec<String>) -> Self {
+        let mut all: Vec<String> = ["pqlab.test", "localhost", "127.0.0.1", "::1"]
+            .map(Into::into)
+            .into();
+        let own = (!address.is_unspecified()).then(|| address.to_string());
+        for name in own.into_iter().chain(names) {
+            if !all.contains(&name) {
+                all.push(name);
+            }
+        }
+        Self::for_names(all)
     }
 
     /// Fails with [`Error::Unsupported`] unless the suite completes a verified handshake in memory.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
+use pqlab_study::{Protocol, Suite};
 use quinn::{AsyncTimer, AsyncUdpSocket, Runtime, TokioRuntime};
 use socket2::{Domain, Type};
 use tokio::net::{TcpListener, TcpStream};
@@ -37,6 +38,14 @@ pub fn serve_until(
         }
         Ok(())
     })
+}
+
+/// The suite's options that have no effect on the real network, if it has any.
+pub fn left_to_the_host(suite: &Suite) -> Option<&'static str> {
+    let plain = Suite::new(suite.key_exchange, suite.signature);
+    let is_tuned =
+        suite.initcwnd != plain.initcwnd || suite.congestion_control != plain.congestion_control;
+    (is_tuned && suite.protocol != Some(Protocol::H3)).then_some("`initcwnd` and `cc`")
 }
 
 /// Must be used inside a Tokio runtime.

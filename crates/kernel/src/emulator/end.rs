@@ -1,0 +1,83 @@
+//! One end of a wire, and its turns on a processor.
+
+use std::time::{Duration, Instant};
+
+use cpu_time::ThreadTime;
+use pqlab_traffic::{Spawner, Tasks};
+
+use super::Appointment;
+use crate::net::host::KernelHost;
+
+/// An end that is another program has no tasks, and uses only the host's lag.
+pub(crate) struct End {
+    pub(crate) host: KernelHost,
+    /// `None` during a shift.
+    pub(super) tasks: Option<Tasks>,
+    /// On the end's own clock, which never runs backwards.
+    pub(super) busy_until: Instant,
+    /// The latest arrival during a shift on the worker.
+    pub(super) missed_arrival: Option<Instant>,
+    pub(super) next_timer: Option<Instant>,
+    expected_packet: Option<Instant>,
+    expected_timer: Option<Instant>,
+}
+
+impl End {
+    pub(super) fn new(host: impl FnOnce(Spawner) -> KernelHost) -> Self {
+        let tasks = Tasks::default();
+        Self {
+            host: host(tasks.spawner()),
+            tasks: Some(tasks),
+            busy_until: Instant::now(),
+            missed_arrival: None,
+            next_timer: None,
+            expected_packet: None,
+            expected_timer: None,
+        }
+    }
+
+    pub(super) fn has_work(&self, by: Instant) -> bool {
+        self.tasks
+            .as_ref()
+            .is_some_and(|tasks| tasks.is_ready() || self.next_timer.is_some_and(|due| due <= by))
+    }
+
+    pub(super) fn expects(&mut self, appointment: Appointment) -> &mut Option<Instant> {
+        match appointment {
+            Appointment::Packet => &mut self.expected_packet,
+            Appointment::Timer => &mut self.expected_timer,
+        }
+    }
+}
+
+/// One run of an end's tasks, until they all wait. It may be worked on any thread.
+pub(super) struct Shift {
+    pub(super) tasks: Tasks,
+    pub(super) host: KernelHost,
+    /// When it should begin, and how much later it may begin without its clock showing it.
+    pub(super) due: Instant,
+    pub(super) forgivable: Duration,
+    pub(super) began: Instant,
+    pub(super) ended: Instant,
+    /// The part of it during which another program had the processor.
+    pub(super) stolen: Duration,
+}
+
+impl Shift {
+    pub(super) fn work(&mut self) {
+        let cpu = ThreadTime::now();
+        self.began = Instant::now();
+        let lag = self
+            .began
+            .saturating_duration_since(self.due)
+            .min(self.forgivable);
+        self.host.set_lag(lag);
+        self.tasks.run(self.began - lag);
+        self.ended = Instant::now();
+        let took = self.ended - self.began;
+        // Anything shorter is no other program's time slice, and is not worth a system call.
+        if took > Duration::from_micros(100) {
+            self.stolen = took.saturating_sub(cpu.elapsed());
+        }
+    }
+}

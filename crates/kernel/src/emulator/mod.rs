@@ -1,0 +1,346 @@
+//! The loop that carries every link's packets, and runs the built-in ends between them.
+//!
+//! One thread does one thing at a time, in the order in which things were due: it delivers a packet,
+//! collects what the kernel sent in answer, and runs the end that the packet woke. So it knows what
+//! caused each packet and how late that cause was, and takes the lateness off the packet's delay.
+//! Lateness therefore does not add up from one round trip to the next, and flows do not bunch.
+
+mod capture;
+mod end;
+mod resends;
+mod timekeeper;
+mod wire;
+mod worker;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::time::Instant;
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollTimeout};
+use pqlab_link::{Both, Direction, Path};
+use pqlab_study::CongestionControl;
+use slab::Slab;
+
+use crate::net::address::{Slot, turn_around};
+use crate::net::device::Device;
+use crate::net::host::KernelHost;
+use crate::net::routes::{Routes, Sender};
+pub(crate) use capture::Capture;
+use end::{End, Shift};
+pub(crate) use timekeeper::Timekeeper;
+pub(crate) use wire::Wire;
+use worker::Worker;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct WireId(usize);
+
+/// An end, named by the direction in which it sends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct EndId(WireId, Direction);
+
+impl EndId {
+    fn to_host_id(self) -> u32 {
+        (self.0.0 as u32) << 1 | u32::from(self.1 == Direction::Down)
+    }
+
+    fn from_host_id(id: u32) -> Self {
+        Self(
+            WireId(id as usize >> 1),
+            if id & 1 == 1 {
+                Direction::Down
+            } else {
+                Direction::Up
+            },
+        )
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Appointment {
+    Packet,
+    Timer,
+}
+
+pub(crate) struct Emulator {
+    device: Arc<Device>,
+    epoll: Arc<Epoll>,
+    routes: Routes,
+    worker: Worker,
+    wires: Slab<Wire>,
+    owners: Vec<Option<WireId>>,
+    next_slot: Slot,
+    /// An entry counts only while its end still expects that time.
+    agenda: BinaryHeap<Reverse<(Instant, EndId, Appointment)>>,
+    /// Wires whose built-in ends have run since the caller last asked.
+    stirred: Vec<WireId>,
+}
+
+impl Emulator {
+    /// Must be called inside the namespace, on the thread that will run it.
+    pub(crate) fn new() -> io::Result<Self> {
+        let device = Arc::new(Device::open()?);
+        let worker = Worker::start()?;
+        crate::outside::allow_many_files();
+        timekeeper::ask_for_prompt_wakeups();
+        Ok(Self {
+            device,
+            epoll: Arc::new(Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?),
+            routes: Routes::set_up()?,
+            worker,
+            wires: Slab::new(),
+            owners: vec![None; Slot::COUNT],
+            next_slot: Slot::FIRST,
+            agenda: BinaryHeap::new(),
+            stirred: Vec::new(),
+        })
+    }
+
+    /// Those that this kernel offers. Call it before opening any wire.
+    pub(crate) fn congestion_controls(&mut self) -> Vec<CongestionControl> {
+        let is_offered = |congestion_control: &CongestionControl| {
+            let sender = Sender {
+                congestion_control: *congestion_control,
+                ..Sender::default()
+            };
+            self.routes
+                .set(Slot::FIRST, Direction::Down, sender, 1500)
+                .is_ok()
+        };
+        [
+            CongestionControl::Cubic,
+            CongestionControl::Bbr,
+            CongestionControl::Reno,
+        ]
+        .into_iter()
+        .filter(is_offered)
+        .collect()
+    }
+
+    /// A new link, with a slot for each of these servers.
+    pub(crate) fn open(
+        &mut self,
+        path: &Path,
+        seed: u64,
+        servers: &[Sender],
+    ) -> io::Result<WireId> {
+        let id = WireId(self.wires.vacant_key());
+        let mut slots = Vec::new();
+        for server in servers {
+            let slot = self.free_slot()?;
+            self.routes
+                .set(slot, Direction::Up, Sender::default(), path.mtu)?;
+            self.routes.set(slot, Direction::Down, *server, path.mtu)?;
+            self.owners[slot.index()] = Some(id);
+            slots.push(slot);
+        }
+        let ends = Both::from_fn(|sends| {
+            End::new(|spawner| {
+                KernelHost::new(
+                    EndId(id, sends).to_host_id(),
+                    self.epoll.clone(),
+                    self.device.clone(),
+                    spawner,
+                )
+            })
+        });
+        self.wires.insert(Wire::new(path, seed, slots, ends));
+        Ok(id)
+    }
+
+    pub(crate) fn wire(&mut self, id: WireId) -> &mut Wire {
+        &mut self.wires[id.0]
+    }
+
+    /// Runs the tasks that have been given to the wire's ends, the server's first.
+    pub(crate) fn begin(&mut self, id: WireId) {
+        for sends in [Direction::Down, Direction::Up] {
+            self.run_end(EndId(id, sends), Instant::now());
+        }
+    }
+
+    /// The wire must be at rest.
+    pub(crate) fn close(&mut self, id: WireId) -> io::Result<()> {
+        self.wires[id.0].drop_ends();
+        self.collect(Instant::now(), None);
+        let mut wire = self.wires.remove(id.0);
+        wire.slots()
+            .iter()
+            .for_each(|slot| self.owners[slot.index()] = None);
+        // A server that is another program must hear that its client has gone.
+        wire.undelivered(Direction::Up)
+            .try_for_each(|packet| self.device.deliver(&packet))
+    }
+
+    pub(crate) fn next_stirred(&mut self) -> Option<WireId> {
+        self.stirred.pop()
+    }
+
+    pub(crate) fn device_drops(&self) -> io::Result<u64> {
+        self.device.drops()
+    }
+
+    /// Does the next thing that is due, or waits for one until `wake_by` at the latest.
+    pub(crate) fn step(&mut self, wake_by: Instant) -> io::Result<()> {
+        while let Some((end, shift)) = self.worker.finished() {
+            self.end_shift(end, shift);
+        }
+        let now = Instant::now();
+        match self.agenda.peek().copied() {
+            Some(Reverse((due, end, appointment))) if due <= now => {
+                self.agenda.pop();
+                self.keep(due, end, appointment)
+            }
+            next => {
+                self.wait_until(next.map_or(wake_by, |Reverse((due, ..))| due.min(wake_by)))?;
+                let now = Instant::now();
+                self.collect(now, None);
+                self.wake_sockets(None)
+            }
+        }
+    }
+
+    fn keep(&mut self, due: Instant, id: EndId, appointment: Appointment) -> io::Result<()> {
+        let EndId(wire_id, sends) = id;
+        let Some(wire) = self.wires.get_mut(wire_id.0) else {
+            return Ok(());
+        };
+        if wire.ends[sends]
+            .expects(appointment)
+            .take_if(|expected| *expected == due)
+            .is_none()
+        {
+            return Ok(());
+        }
+        if appointment == Appointment::Timer {
+            self.run_end(id, due);
+            return Ok(());
+        }
+        let now = Instant::now();
+        let Some((arrived, packet)) = wire.arrive(sends, now) else {
+            return Ok(());
+        };
+        self.device.deliver(&packet)?;
+        let receiver = EndId(wire_id, sends.reverse());
+        self.collect(now, Some(receiver));
+        self.book(id);
+        self.wake_sockets(Some((receiver, arrived)))
+    }
+
+    /// Puts what the kernel has sent on its links. `actor` is the end that we have just prompted.
+    fn collect(&mut self, sent: Instant, actor: Option<EndId>) {
+        self.device.collect(sent);
+        while let Some(mut packet) = self.device.next_collected() {
+            let Some((slot, direction)) = turn_around(&mut packet.bytes) else {
+                continue;
+            };
+            if let Some(id) = self.owners[slot.index()].map(|wire| EndId(wire, direction)) {
+                self.wires[id.0.0].depart(slot, direction, packet, actor == Some(id));
+                self.book(id);
+            }
+        }
+    }
+
+    /// Runs the ends whose sockets have changed. `cause` is a packet's receiver and its arrival.
+    fn wake_sockets(&mut self, cause: Option<(EndId, Instant)>) -> io::Result<()> {
+        let mut events = [EpollEvent::empty(); 32];
+        let count = self.epoll.wait(&mut events, EpollTimeout::ZERO)?;
+        for token in events[..count].iter().map(EpollEvent::data) {
+            let id = EndId::from_host_id(KernelHost::id_of(token));
+            if let Some(wire) = self.wires.get_mut(id.0.0) {
+                wire.ends[id.1].host.wake(token);
+                // Any other event is the echo of the end's own last act, so its clock runs on.
+                let since = cause
+                    .filter(|(receiver, _)| *receiver == id)
+                    .map(|(_, arrived)| arrived);
+                let since = since.unwrap_or_else(|| Instant::now() - wire.ends[id.1].host.lag());
+                if wire.ends[id.1].has_work(since) {
+                    self.run_end(id, since);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs an end that should have begun at `since`.
+    fn run_end(&mut self, id: EndId, since: Instant) {
+        let wire = &mut self.wires[id.0.0];
+        let Some(mut shift) = wire.begin_shift(id.1, since) else {
+            return;
+        };
+        if wire.is_slow(id.1) {
+            self.worker.take(id, shift);
+        } else {
+            shift.work();
+            self.end_shift(id, shift);
+        }
+    }
+
+    fn end_shift(&mut self, id: EndId, shift: Shift) {
+        self.collect(shift.ended, Some(id));
+        let missed = self.wires[id.0.0].end_shift(id.1, shift);
+        self.stirred.push(id.0);
+        self.book(id);
+        if let Some(since) = missed {
+            self.run_end(id, since);
+        }
+    }
+
+    /// Puts the end's next packet and next timer on the agenda, unless something earlier is there.
+    fn book(&mut self, id: EndId) {
+        let wire = &mut self.wires[id.0.0];
+        for (appointment, due) in [
+            (Appointment::Packet, wire.next_arrival(id.1)),
+            (Appointment::Timer, wire.ends[id.1].next_timer),
+        ] {
+            let expected = wire.ends[id.1].expects(appointment);
+            if let Some(due) = due.filter(|due| expected.is_none_or(|expected| *due < expected)) {
+                *expected = Some(due);
+                self.agenda.push(Reverse((due, id, appointment)));
+            }
+        }
+    }
+
+    fn wait_until(&self, deadline: Instant) -> io::Result<()> {
+        let mut sources = [
+            self.device.as_fd(),
+            self.epoll.0.as_fd(),
+            self.worker.as_fd(),
+        ]
+        .map(|source| PollFd::new(source, PollFlags::POLLIN));
+        // What is already in the device was sent while we were busy, and keeps its doubt.
+        let was_idle = ppoll(&mut sources, Some(std::time::Duration::ZERO.into()), None) == Ok(0);
+        if was_idle {
+            match ppoll(
+                &mut sources,
+                Some(deadline.saturating_duration_since(Instant::now()).into()),
+                None,
+            ) {
+                Ok(_) | Err(Errno::EINTR) => {
+                    self.device.was_empty_until(deadline.min(Instant::now()))
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        if sources[2].any() == Some(true) {
+            self.worker.silence();
+        }
+        Ok(())
+    }
+
+    /// Slots are taken in turn, so that a finished trial's stray packets have long gone.
+    fn free_slot(&mut self) -> io::Result<Slot> {
+        for _ in 0..Slot::COUNT {
+            let slot = self.next_slot;
+            self.next_slot = slot.next();
+            if self.owners[slot.index()].is_none() {
+                return Ok(slot);
+            }
+        }
+        Err(io::Error::other("every address is in use"))
+    }
+}

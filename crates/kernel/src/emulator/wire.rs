@@ -1,0 +1,168 @@
+//! One link on the wall clock, with its two ends and the books kept on it.
+
+use std::time::{Duration, Instant};
+
+use pqlab_link::{Both, Counters, Direction, Link, Path};
+use pqlab_traffic::{Session, Tasks};
+
+use super::Capture;
+use super::end::{End, Shift};
+use super::resends::Resends;
+use super::timekeeper::Timekeeper;
+use crate::net::address::Slot;
+use crate::net::device::Outbound;
+
+pub(crate) struct Wire {
+    /// Each is indexed by the direction in which it sends.
+    pub(crate) ends: Both<End>,
+    pub(crate) timekeeper: Timekeeper,
+    pub(crate) session: Option<Session>,
+    /// Which ends' handshakes go to the worker.
+    pub(crate) slow_handshakes: Both<bool>,
+    pub(crate) capture: Option<Capture>,
+    link: Link<Vec<u8>>,
+    opened: Instant,
+    slots: Vec<Slot>,
+    resends: Resends,
+}
+
+impl Wire {
+    pub(super) fn new(path: &Path, seed: u64, slots: Vec<Slot>, ends: Both<End>) -> Self {
+        Self {
+            ends,
+            timekeeper: Timekeeper::new(path),
+            session: None,
+            slow_handshakes: Both::default(),
+            capture: None,
+            link: Link::new(path, seed),
+            opened: Instant::now(),
+            slots,
+            resends: Resends::default(),
+        }
+    }
+
+    pub(crate) fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    pub(crate) fn counters(&self) -> Both<Counters> {
+        self.link.counters()
+    }
+
+    pub(crate) fn retransmits(&self) -> u64 {
+        self.resends.count()
+    }
+
+    /// Whether neither end is with the worker.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.ends.up.tasks.is_some() && self.ends.down.tasks.is_some()
+    }
+
+    pub(super) fn is_slow(&self, sends: Direction) -> bool {
+        self.slow_handshakes[sends] && self.session.as_ref().is_some_and(Session::is_handshaking)
+    }
+
+    /// Closes the built-in ends' sockets.
+    pub(super) fn drop_ends(&mut self) {
+        (self.session, self.capture) = (None, None);
+        for sends in Direction::BOTH {
+            self.ends[sends].tasks = Some(Tasks::default());
+        }
+    }
+
+    pub(super) fn depart(
+        &mut self,
+        slot: Slot,
+        direction: Direction,
+        packet: Outbound,
+        was_prompted: bool,
+    ) {
+        let sender = &self.ends[direction];
+        if !was_prompted && sender.tasks.is_some() {
+            self.timekeeper.doubt(packet.doubt);
+        }
+        let sent = packet.sent - sender.host.lag();
+        self.resends.note(slot, direction, &packet.bytes);
+        if let Some(capture) = self.capture.as_mut().filter(|_| direction == Direction::Up) {
+            capture.note(sent, slot, direction, &packet.bytes);
+        }
+        let length = packet.bytes.len();
+        let due = self.link.accept(
+            direction,
+            sent.saturating_duration_since(self.opened),
+            length,
+            packet.bytes,
+        );
+        if let Some(session) = &mut self.session {
+            session.note_packet(
+                direction,
+                sent,
+                due.ok().map(|due| self.opened + due),
+                length,
+            );
+        }
+    }
+
+    pub(super) fn next_arrival(&self, direction: Direction) -> Option<Instant> {
+        self.link.next_due(direction).map(|due| self.opened + due)
+    }
+
+    /// Takes a packet off the link, and returns it with its time of arrival on the receiver's clock.
+    pub(super) fn arrive(
+        &mut self,
+        direction: Direction,
+        now: Instant,
+    ) -> Option<(Instant, Vec<u8>)> {
+        let (due, packet) = self.link.release(direction, now - self.opened)?;
+        let arrived = self.timekeeper.forgive(self.opened + due, now);
+        let receiver = &mut self.ends[direction.reverse()];
+        match receiver.tasks {
+            Some(_) => receiver.host.set_lag(now - arrived),
+            None => receiver.missed_arrival = Some(arrived),
+        }
+        if let Some(capture) = self
+            .capture
+            .as_mut()
+            .filter(|_| direction == Direction::Down)
+        {
+            capture.note(arrived, self.slots[0], direction, &packet);
+        }
+        Some((arrived, packet))
+    }
+
+    pub(super) fn undelivered(&mut self, direction: Direction) -> impl Iterator<Item = Vec<u8>> {
+        std::iter::from_fn(move || self.link.release(direction, Duration::MAX))
+            .map(|(_, packet)| packet)
+    }
+
+    /// `None` if the end is with the worker, and will be looked at when it returns.
+    pub(super) fn begin_shift(&mut self, sends: Direction, since: Instant) -> Option<Shift> {
+        let end = &mut self.ends[sends];
+        let tasks = end.tasks.take()?;
+        end.next_timer = None;
+        let due = since.max(end.busy_until);
+        let forgivable = self.timekeeper.forgivable();
+        Some(Shift {
+            tasks,
+            host: end.host.clone(),
+            due,
+            forgivable,
+            began: due,
+            ended: due,
+            stolen: Duration::ZERO,
+        })
+    }
+
+    /// Returns since when the end has had more to do, if it has.
+    pub(super) fn end_shift(&mut self, sends: Direction, shift: Shift) -> Option<Instant> {
+        self.timekeeper.forgive(shift.due, shift.began);
+        self.timekeeper.lose(shift.stolen);
+        let end = &mut self.ends[sends];
+        end.busy_until = shift.ended - end.host.lag();
+        end.next_timer = shift.tasks.next_timer();
+        let since = end.missed_arrival.take().unwrap_or(end.busy_until);
+        let is_ready = shift.tasks.is_ready();
+        end.tasks = Some(shift.tasks);
+        is_ready.then_some(since)
+    }
+}

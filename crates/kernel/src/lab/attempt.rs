@@ -1,0 +1,225 @@
+//! One attempt at one trial: setting it going, and judging whether the lab disturbed it.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pqlab_link::Direction;
+use pqlab_results::{Engine, Millis, Sample, Status, Trace};
+use pqlab_study::Cell;
+use pqlab_traffic::Session;
+
+use super::curl_client::CurlClient;
+use super::rig::Rig;
+use super::scheduler::Turn;
+use crate::Error;
+use crate::emulator::{Capture, Emulator, Wire, WireId};
+use crate::net::routes::Sender;
+use crate::outside::Nginx;
+
+/// A time is disturbed if its error is over both of these.
+const ALLOWED_ERROR: Duration = Duration::from_millis(1);
+const ALLOWED_SHARE: f64 = 0.01;
+
+pub(super) enum Ending {
+    Kept(Box<Sample>, Option<Trace>),
+    Again,
+}
+
+pub(super) struct Attempt<'a> {
+    pub(super) turn: Turn,
+    cell: &'a Cell,
+    rig: &'a Rig,
+    started: Instant,
+    curl: Option<CurlClient>,
+    handshake_error: Option<Duration>,
+    is_spoilt: bool,
+}
+
+impl<'a> Attempt<'a> {
+    pub(super) fn start(
+        emulator: &mut Emulator,
+        turn: Turn,
+        cell: &'a Cell,
+        rig: &'a Rig,
+        captures: Option<&Path>,
+    ) -> Result<(WireId, Self), Error> {
+        let origins = rig.prepared.origins();
+        let senders: Vec<_> = origins
+            .iter()
+            .map(|origin| Sender {
+                initcwnd: origin.initcwnd,
+                congestion_control: origin.congestion_control,
+            })
+            .collect();
+        let id = emulator.open(&cell.path, turn.trial.seed, &senders)?;
+        let wire = emulator.wire(id);
+        wire.slow_handshakes = rig.slow_handshakes;
+        wire.capture = captures
+            .filter(|_| turn.trial.number == 1)
+            .map(|folder| Capture::new(folder.join(format!("cell-{}", cell.id.0))));
+        let session = Session::new(
+            rig.prepared.clone(),
+            &turn.trial,
+            wire.capture.as_ref().map(|capture| capture.keys.clone()),
+        );
+        let mut attempt = Self {
+            turn,
+            cell,
+            rig,
+            started: Instant::now(),
+            curl: None,
+            handshake_error: None,
+            is_spoilt: false,
+        };
+
+        let mut addresses = Vec::new();
+        for (index, origin) in origins.iter().enumerate() {
+            let port = match attempt.nginx() {
+                Some(nginx) => nginx.address().port(),
+                None => {
+                    let server = &wire.ends.down.host;
+                    let (socket, port) =
+                        server.listen(origin.transport, origin.congestion_control)?;
+                    session.serve(index, Arc::new(server.clone()), socket);
+                    port
+                }
+            };
+            addresses.push(SocketAddr::from((
+                wire.slots()[index].destination(Direction::Up),
+                port,
+            )));
+        }
+        let client = Arc::new(wire.ends.up.host.clone());
+        attempt.curl = CurlClient::start(cell, rig, &addresses)?;
+        match attempt.nginx() {
+            _ if attempt.curl.is_some() => wire.timekeeper.notice_all_lateness(),
+            Some(nginx) => session.start_against(client, addresses[0], nginx.address()),
+            None => session.start(client, addresses),
+        }
+        wire.session = Some(session);
+        emulator.begin(id);
+        Ok((id, attempt))
+    }
+
+    /// Whether it may be over although neither built-in end has run.
+    pub(super) fn needs_a_look(&self, now: Instant) -> bool {
+        self.has_timed_out(now) || self.curl.as_ref().is_some_and(CurlClient::has_ended)
+    }
+
+    /// The device dropped a packet, which may have been this trial's.
+    pub(super) fn spoil(&mut self) {
+        self.is_spoilt = true;
+    }
+
+    /// `None` while it goes on. `canary` is the present error of one round trip, seen from outside.
+    pub(super) fn review(
+        &mut self,
+        wire: &mut Wire,
+        canary: Duration,
+    ) -> Result<Option<Ending>, Error> {
+        let Some(session) = &wire.session else {
+            return Ok(None);
+        };
+        if self.handshake_error.is_none()
+            && let Some(time) = session.handshake_time()
+        {
+            let error = self.error(wire, canary, time);
+            self.handshake_error = Some(error);
+            self.is_spoilt |= is_too_much(error, time);
+        }
+        let now = Instant::now();
+        let is_hopeless = self.is_spoilt && !self.turn.is_last();
+        if !wire.is_at_rest() || !(is_hopeless || session.is_done() || self.needs_a_look(now)) {
+            return Ok(None);
+        }
+        let (mut sample, trace) = match self.curl.take() {
+            Some(curl) => curl.finish(
+                self.cell,
+                &self.turn.trial,
+                session.packets(),
+                wire.retransmits(),
+                now - self.started,
+            )?,
+            None => session.finish(self.cell, Engine::Kernel, now, wire.retransmits()),
+        };
+        self.blame_server(&sample, wire)?;
+        self.judge(&mut sample, wire, canary);
+        if sample.disturbed && !self.turn.is_last() {
+            return Ok(Some(Ending::Again));
+        }
+        if let Some(capture) = wire.capture.take() {
+            capture.save().map_err(|cause| {
+                Error::Failed(format!("cannot write a packet capture: {cause}"))
+            })?;
+        }
+        Ok(Some(Ending::Kept(Box::new(sample), trace)))
+    }
+
+    fn judge(&self, sample: &mut Sample, wire: &Wire, canary: Duration) {
+        let duration = |time: Millis| Duration::from_secs_f64(time.0 / 1000.0);
+        let (elapsed, handshake) = (
+            duration(sample.elapsed_ms),
+            duration(sample.handshake_ms.unwrap_or(sample.elapsed_ms)),
+        );
+        let handshake_error = self
+            .handshake_error
+            .unwrap_or_else(|| self.error(wire, canary, handshake));
+        let error = self.error(wire, canary, elapsed).max(handshake_error);
+        sample.attempts = self.turn.attempt;
+        sample.lab_error_ms = error.into();
+        sample.handshake_error_ms = handshake_error.into();
+        // Only the built-in client shows when its handshake ends; curl's figure covers the whole trial.
+        sample.disturbed = self.is_spoilt || is_too_much(error, elapsed);
+        if sample.status == Status::Ok
+            && Direction::BOTH
+                .iter()
+                .any(|direction| wire.counters()[*direction].over_mtu > 0)
+        {
+            (sample.status, sample.detail) = (
+                Status::TransferFailed,
+                "a packet was larger than the MTU".into(),
+            );
+        }
+    }
+
+    /// Another program waits for a core in every round trip, as the canary does; the built-in ends never do.
+    fn error(&self, wire: &Wire, canary: Duration, time: Duration) -> Duration {
+        let round_trips = match self.rig.outside {
+            Some(_) if !self.cell.path.rtt.is_zero() => {
+                time.div_duration_f64(self.cell.path.rtt).floor().max(1.0)
+            }
+            _ => 1.0,
+        };
+        wire.timekeeper.error() + canary.mul_f64(round_trips)
+    }
+
+    /// A server that has died or stalled ends the run: its trials would say nothing about the suite.
+    fn blame_server(&self, sample: &Sample, wire: &Wire) -> Result<(), Error> {
+        let Some(nginx) = self.nginx().filter(|_| sample.status != Status::Ok) else {
+            return Ok(());
+        };
+        let nothing_was_lost = Direction::BOTH
+            .iter()
+            .all(|direction| wire.counters()[*direction].dropped() == 0);
+        let stalled = (self.has_timed_out(Instant::now()) && nothing_was_lost)
+            .then(|| nginx.explain("stopped answering"));
+        nginx
+            .failure()
+            .or(stalled)
+            .map_or(Ok(()), |failure| Err(Error::Failed(failure)))
+    }
+
+    fn has_timed_out(&self, now: Instant) -> bool {
+        now.saturating_duration_since(self.started) > self.cell.timeout
+    }
+
+    fn nginx(&self) -> Option<&'a Nginx> {
+        self.rig.outside.as_ref()?.nginx.as_ref()
+    }
+}
+
+fn is_too_much(error: Duration, time: Duration) -> bool {
+    error > ALLOWED_ERROR.max(time.mul_f64(ALLOWED_SHARE))
+}

@@ -1,0 +1,123 @@
+//! A flow that measures the lab's error from outside.
+//!
+//! A thread of its own sends a datagram over a link of known delay and back, and times it by the
+//! wall. So it sees what the emulator's own books cannot: packets waiting in the device, and a
+//! program waiting for a core.
+
+use std::io;
+use std::net::UdpSocket;
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use pqlab_link::{Direction, Path};
+use pqlab_results::Calibration;
+
+use crate::emulator::Emulator;
+use crate::net::address::{CLIENT, SERVER};
+use crate::net::routes::Sender;
+
+const ROUND_TRIP: Duration = Duration::from_millis(10);
+/// Out of step with the timer tick and with round numbers of milliseconds.
+const PAUSE: Duration = Duration::from_micros(7300);
+const PATIENCE: Duration = Duration::from_secs(1);
+const RECENT: usize = 31;
+const FEWEST: usize = 5;
+const STRAINED: Duration = Duration::from_millis(1);
+
+pub(super) struct Canary {
+    reports: mpsc::Receiver<Duration>,
+    errors: Vec<Duration>,
+    recent: Duration,
+}
+
+impl Canary {
+    pub(super) fn start(emulator: &mut Emulator) -> io::Result<Self> {
+        let wire = emulator.open(
+            &Path {
+                rtt: ROUND_TRIP,
+                ..Path::default()
+            },
+            0,
+            &[Sender::default()],
+        )?;
+        let (client, server) = (UdpSocket::bind((CLIENT, 0))?, UdpSocket::bind((SERVER, 0))?);
+        client.connect((
+            emulator.wire(wire).slots()[0].destination(Direction::Up),
+            server.local_addr()?.port(),
+        ))?;
+        client.set_read_timeout(Some(PATIENCE))?;
+        server.set_read_timeout(Some(PATIENCE))?;
+        let (report, reports) = mpsc::channel();
+        thread::Builder::new().spawn(move || {
+            for number in 0u64.. {
+                let started = Instant::now();
+                // One that never comes back has still taken at least as long as we waited.
+                let _ = echo(&client, &server, number.to_le_bytes());
+                if report.send(started.elapsed().abs_diff(ROUND_TRIP)).is_err() {
+                    break;
+                }
+                thread::sleep(PAUSE);
+            }
+        })?;
+        Ok(Self {
+            reports,
+            errors: Vec::new(),
+            recent: Duration::ZERO,
+        })
+    }
+
+    pub(super) fn listen(&mut self) {
+        self.errors.extend(self.reports.try_iter());
+        self.recent = quantile(
+            &self.errors[self.errors.len().saturating_sub(RECENT)..],
+            0.5,
+        );
+    }
+
+    pub(super) fn has_reported(&self) -> bool {
+        self.errors.len() >= FEWEST
+    }
+
+    /// The median error of a round trip, over the last half second.
+    pub(super) fn recent_error(&self) -> Duration {
+        self.recent
+    }
+
+    pub(super) fn is_strained(&self) -> bool {
+        self.recent > STRAINED
+    }
+
+    pub(super) fn calibration(&self, most_in_flight: usize, device_drops: u64) -> Calibration {
+        Calibration {
+            canary_median_ms: quantile(&self.errors, 0.5).into(),
+            canary_p95_ms: quantile(&self.errors, 0.95).into(),
+            canary_round_trips: self.errors.len() as u64,
+            most_in_flight,
+            device_drops,
+        }
+    }
+}
+
+fn echo(client: &UdpSocket, server: &UdpSocket, message: [u8; 8]) -> io::Result<()> {
+    let receive = |socket: &UdpSocket| loop {
+        let mut received = [0; 8];
+        let (_, from) = socket.recv_from(&mut received)?;
+        // An earlier one that we gave up on may yet turn up.
+        if received == message {
+            return io::Result::Ok(from);
+        }
+    };
+    client.send(&message)?;
+    server.send_to(&message, receive(server)?)?;
+    receive(client).map(drop)
+}
+
+fn quantile(errors: &[Duration], share: f64) -> Duration {
+    let mut sorted = errors.to_vec();
+    sorted.sort_unstable();
+    sorted
+        .get((errors.len() as f64 * share) as usize)
+        .copied()
+        .unwrap_or_default()
+}

@@ -1,0 +1,335 @@
+//! What each cell needs before its first trial: keys, chains and outside programs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
+use std::ops::Index;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pqlab_link::Both;
+use pqlab_results::{Millis, Record};
+use pqlab_study::{Cell, CellId, ClientProgram, Job, ServerProgram, Suite, Work};
+use pqlab_traffic::{OriginSetup, Prepared, Stage, Transport};
+use tempfile::TempDir;
+
+use super::scheduler::Demand;
+use crate::Error;
+use crate::emulator::Timekeeper;
+use crate::net::address::SERVER;
+use crate::net::routes::kernel_name;
+use crate::outside::{Credentials, Curl, CurlProgram, Nginx, NginxProgram};
+use crate::sandbox::{Inside, Outbox};
+
+/// A handshake that costs an end more than this is worked off the emulator's thread.
+const SLOW_HANDSHAKE: Duration = Duration::from_millis(1);
+// Rough costs, for pacing alone: the budget corrects for them by the error that it sees.
+const CONNECTION_CPU: Duration = Duration::from_micros(500);
+const TCP_PACKET_CPU: Duration = Duration::from_micros(8);
+const QUIC_PACKET_CPU: Duration = Duration::from_micros(20);
+const NGINX_CPU: Duration = Duration::from_millis(4);
+const CURL_CPU: Duration = Duration::from_millis(20);
+/// A trial that keeps the emulator busier than this runs alone, as does one with less delay than this.
+const CPU_BOUND_SHARE: f64 = 0.3;
+const CPU_BOUND_RTT: Duration = Duration::from_millis(2);
+
+pub(super) struct Rig {
+    pub(super) prepared: Arc<Prepared>,
+    pub(super) demand: Demand,
+    pub(super) slow_handshakes: Both<bool>,
+    pub(super) outside: Option<Rc<Outside>>,
+}
+
+/// The other programs of one suite.
+pub(super) struct Outside {
+    pub(super) nginx: Option<Nginx>,
+    pub(super) curl: Option<CurlProgram>,
+    pub(super) credentials: Credentials,
+    suite: Suite,
+    _folder: TempDir,
+}
+
+pub(super) struct Rigs(BTreeMap<CellId, Rig>);
+
+impl Rigs {
+    /// `None` if the run was stopped meanwhile.
+    pub(super) fn prepare(
+        job: &Job,
+        inside: &Inside,
+        outbox: &Outbox,
+    ) -> Result<Option<Self>, Error> {
+        let used: BTreeSet<CellId> = job.trials.iter().map(|trial| trial.cell).collect();
+        let cells: Vec<&Cell> = used.iter().map(|id| &job.cells[id.0]).collect();
+        let programs = Programs::for_cells(cells.iter().copied())?;
+        programs.versions().for_each(|(name, version)| {
+            outbox.send(Record::Program {
+                name: name.into(),
+                version,
+            })
+        });
+        warnings(&cells, inside).for_each(|warning| outbox.send(Record::Warning(warning)));
+        let (mut stage, mut rigs) = (Stage::default(), Self(BTreeMap::new()));
+        for cell in &cells {
+            if inside.should_stop() {
+                return Ok(None);
+            }
+            let prepared = stage.prepare(cell)?;
+            check_congestion_control(cell, &prepared, inside)?;
+            outbox.send(Record::Handshake(cell.id, prepared.profile().clone()));
+            outbox.send(Record::Progress { in_flight: 0 });
+            let outside = match rigs.outsides().find(|outside| outside.suite == cell.suite) {
+                Some(running) => Some(running.clone()),
+                None => programs.start(cell, &prepared, &cells)?.map(Rc::new),
+            };
+            let slow_handshakes = Both::from_fn(|sends| {
+                prepared
+                    .origins()
+                    .iter()
+                    .any(|origin| handshake_cpu(origin)[sends] > SLOW_HANDSHAKE)
+            });
+            let demand = demand(cell, &prepared, slow_handshakes);
+            rigs.0.insert(
+                cell.id,
+                Rig {
+                    prepared,
+                    demand,
+                    slow_handshakes,
+                    outside,
+                },
+            );
+        }
+        Ok(Some(rigs))
+    }
+
+    pub(super) fn check_servers(&self) -> Result<(), Error> {
+        let mut seen = BTreeSet::new();
+        let mut servers = self
+            .outsides()
+            .filter_map(|outside| outside.nginx.as_ref())
+            .filter(|nginx| seen.insert(nginx.pid()));
+        servers
+            .find_map(Nginx::failure)
+            .map_or(Ok(()), |failure| Err(Error::Failed(failure)))
+    }
+
+    fn outsides(&self) -> impl Iterator<Item = &Rc<Outside>> {
+        self.0.values().filter_map(|rig| rig.outside.as_ref())
+    }
+}
+
+impl Index<CellId> for Rigs {
+    type Output = Rig;
+
+    fn index(&self, cell: CellId) -> &Rig {
+        &self.0[&cell]
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Programs {
+    nginx: Option<NginxProgram>,
+    curl: Option<CurlProgram>,
+}
+
+impl Programs {
+    pub(super) fn for_cells<'a>(cells: impl Iterator<Item = &'a Cell>) -> Result<Self, Error> {
+        let mut programs = Self::default();
+        for suite in cells.map(|cell| &cell.suite) {
+            if suite.server == ServerProgram::Nginx {
+                let nginx = programs.nginx.take().map_or_else(Nginx::find, Ok)?;
+                programs.nginx.insert(nginx).check(suite)?;
+            }
+            if suite.client == ClientProgram::Curl {
+                let curl = programs.curl.take().map_or_else(Curl::find, Ok)?;
+                programs.curl.insert(curl).check(suite)?;
+            }
+        }
+        Ok(programs)
+    }
+
+    fn versions(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let nginx = self.nginx.as_ref().map(|nginx| ("nginx", nginx.version()));
+        nginx
+            .into_iter()
+            .chain(self.curl.as_ref().map(|curl| ("curl", curl.version())))
+    }
+
+    /// One nginx serves every cell that has this cell's suite.
+    fn start(
+        &self,
+        cell: &Cell,
+        prepared: &Prepared,
+        cells: &[&Cell],
+    ) -> Result<Option<Outside>, Error> {
+        let suite = &cell.suite;
+        let nginx = self
+            .nginx
+            .as_ref()
+            .filter(|_| suite.server == ServerProgram::Nginx);
+        let curl = self
+            .curl
+            .clone()
+            .filter(|_| suite.client == ClientProgram::Curl);
+        if nginx.is_none() && curl.is_none() {
+            return Ok(None);
+        }
+        let (Work::Download(_), Some(ends)) = (
+            &cell.work,
+            prepared.origins().first().and_then(OriginSetup::ends),
+        ) else {
+            return Err(Error::Unsupported(format!(
+                "`{}` cannot replay a page: only the built-in ends can",
+                cell.suite_label
+            )));
+        };
+        let folder = TempDir::with_prefix("pqlab-")?;
+        let credentials =
+            Credentials::write(folder.path(), ends.chain(), ends.client_chain(), suite)?;
+        // The empty body is what an earlier visit fetches.
+        let sizes: Vec<u64> = cells
+            .iter()
+            .filter(|other| other.suite == *suite)
+            .map(|other| other.work.size_bytes())
+            .chain([0])
+            .collect();
+        let nginx = nginx
+            .map(|nginx| nginx.start(suite, &credentials, SocketAddr::from((SERVER, 0)), &sizes))
+            .transpose()?;
+        Ok(Some(Outside {
+            nginx,
+            curl,
+            credentials,
+            suite: suite.clone(),
+            _folder: folder,
+        }))
+    }
+}
+
+fn warnings(cells: &[&Cell], inside: &Inside) -> impl Iterator<Item = String> {
+    let inherited = &inside.abilities.inherited_settings;
+    let settings = (!inherited.is_empty()).then(|| {
+        format!("The lab could not set {}, so the host's values apply and results may differ from other machines'. A writable /proc/sys lets it set them.", inherited.join(", "))
+    });
+    let unlimited = cells.iter().any(|cell| Timekeeper::is_machine_bound(&cell.path)).then(|| {
+        "On a path with no delay and no rate limit, times are those of this machine's processor, and a download's include the work of carrying its packets.".to_owned()
+    });
+    settings.into_iter().chain(unlimited)
+}
+
+fn check_congestion_control(
+    cell: &Cell,
+    prepared: &Prepared,
+    inside: &Inside,
+) -> Result<(), Error> {
+    let over_tcp = prepared
+        .origins()
+        .iter()
+        .filter(|origin| origin.transport == Transport::Tcp);
+    match over_tcp
+        .map(|origin| origin.congestion_control)
+        .find(|wanted| !inside.abilities.congestion_controls.contains(wanted))
+        .map(kernel_name)
+    {
+        Some(name) => Err(Error::Unsupported(format!(
+            "`{}` cannot run: this kernel has no {name}; `sudo modprobe tcp_{name}` loads it",
+            cell.suite_label
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn handshake_cpu(origin: &OriginSetup) -> Both<Duration> {
+    let duration = |time: Millis| Duration::from_secs_f64(time.0 / 1000.0);
+    origin
+        .profile()
+        .map(|profile| Both {
+            up: duration(profile.client_cpu_ms),
+            down: duration(profile.server_cpu_ms),
+        })
+        .unwrap_or_default()
+}
+
+fn demand(cell: &Cell, prepared: &Prepared, slow_handshakes: Both<bool>) -> Demand {
+    let suite = &cell.suite;
+    let (requests, most_connections) = match &cell.work {
+        Work::Download(_) => (
+            suite.requests as usize,
+            if suite.reconnect {
+                suite.requests as usize
+            } else {
+                1
+            },
+        ),
+        Work::Page(page) => (
+            page.requests.len(),
+            page.requests.len().min(6 * page.origins.len()),
+        ),
+    };
+    let origins = prepared.origins();
+    let connections = most_connections.min(if origins.len() > 1 {
+        2 * origins.len()
+    } else {
+        usize::MAX
+    }) as f64;
+    let handshakes = |slow: bool| {
+        let of_origin = |origin| {
+            pqlab_link::Direction::BOTH
+                .into_iter()
+                .filter(|sends| slow_handshakes[*sends] == slow)
+                .map(move |sends| handshake_cpu(origin)[sends])
+        };
+        origins
+            .iter()
+            .flat_map(of_origin)
+            .sum::<Duration>()
+            .mul_f64(connections / origins.len().max(1) as f64)
+    };
+    let downloads = if let Work::Download(_) = cell.work {
+        requests
+    } else {
+        1
+    };
+    let handshake_bytes: u64 = prepared
+        .profile()
+        .messages
+        .iter()
+        .map(|message| message.bytes)
+        .sum();
+    let bytes =
+        cell.work.size_bytes() as f64 * downloads as f64 + handshake_bytes as f64 * connections;
+    let packets = bytes / (cell.path.mtu - 52) as f64 + 4.0 * requests as f64;
+    let packet_cpu = if origins
+        .iter()
+        .any(|origin| origin.transport == Transport::Udp)
+    {
+        QUIC_PACKET_CPU
+    } else {
+        TCP_PACKET_CPU
+    };
+    let earlier_visits = if suite.resumed.get() > 0.0 { 2.0 } else { 1.0 };
+    let cpu = handshakes(false)
+        + CONNECTION_CPU.mul_f64(connections * earlier_visits)
+        + packet_cpu.mul_f64(packets);
+    let nginx = if suite.server == ServerProgram::Nginx {
+        NGINX_CPU.mul_f64(connections * earlier_visits)
+    } else {
+        Duration::ZERO
+    };
+    let curl = if suite.client == ClientProgram::Curl {
+        CURL_CPU
+    } else {
+        Duration::ZERO
+    };
+    let is_fast = cell
+        .path
+        .rate
+        .down
+        .is_none_or(|rate| rate.time_to_send(bytes as usize) < cpu * 20);
+    Demand {
+        cpu,
+        cpu_elsewhere: handshakes(true) + nginx + curl,
+        sockets: origins.len() + 2 * most_connections + 4,
+        alone: (cell.path.rtt < CPU_BOUND_RTT && is_fast)
+            || cpu.as_secs_f64() > CPU_BOUND_SHARE * cell.expected.as_secs_f64(),
+    }
+}

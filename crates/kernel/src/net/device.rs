@@ -1,0 +1,111 @@
+//! The TUN device through which every packet passes.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use crate::lock;
+
+pub(crate) const NAME: &str = "pqlab0";
+/// The largest that a link may have. Each route carries its own.
+pub(crate) const MTU: usize = 9000;
+
+pub(crate) struct Device {
+    file: File,
+    inbox: Mutex<Inbox>,
+}
+
+struct Inbox {
+    packets: VecDeque<Outbound>,
+    last_empty: Instant,
+    buffer: Box<[u8; MTU]>,
+}
+
+/// A packet that the kernel has sent.
+pub(crate) struct Outbound {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) sent: Instant,
+    /// How wrong `sent` may be, unless the packet answers something that we had just done.
+    pub(crate) doubt: Duration,
+}
+
+impl Device {
+    /// With no offloads, so that the kernel hands over packets as a wire would carry them.
+    #[allow(unsafe_code)]
+    pub(crate) fn open() -> io::Result<Self> {
+        nix::ioctl_write_ptr_bad!(attach, libc::TUNSETIFF, libc::ifreq);
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open("/dev/net/tun")?;
+        // SAFETY: `ifreq` is plain data, for which all zeros is a valid value.
+        let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
+        request.ifr_ifru.ifru_flags = (libc::IFF_TUN | libc::IFF_NO_PI) as libc::c_short;
+        for (place, byte) in request.ifr_name.iter_mut().zip(NAME.bytes()) {
+            *place = byte as libc::c_char;
+        }
+        // SAFETY: the descriptor is open, and TUNSETIFF reads and writes one `ifreq`.
+        unsafe { attach(file.as_raw_fd(), &raw mut request) }?;
+        let inbox = Inbox {
+            packets: VecDeque::new(),
+            last_empty: Instant::now(),
+            buffer: Box::new([0; MTU]),
+        };
+        Ok(Self {
+            file,
+            inbox: Mutex::new(inbox),
+        })
+    }
+
+    /// The kernel takes the packet in, and sends whatever that triggers, before this returns.
+    pub(crate) fn deliver(&self, packet: &[u8]) -> io::Result<()> {
+        (&self.file).write(packet).map(drop)
+    }
+
+    /// Empties the device into the inbox, taking its packets to have been sent at `sent`.
+    pub(crate) fn collect(&self, sent: Instant) {
+        let inbox = &mut *lock(&self.inbox);
+        let mut doubt = None;
+        while let Ok(length @ 1..) = (&self.file).read(&mut inbox.buffer[..]) {
+            let doubt = *doubt.get_or_insert_with(|| inbox.last_empty.elapsed());
+            inbox.packets.push_back(Outbound {
+                bytes: inbox.buffer[..length].to_vec(),
+                sent,
+                doubt,
+            });
+        }
+        inbox.last_empty = Instant::now();
+    }
+
+    /// Records that a wait for packets saw none until `moment`.
+    pub(crate) fn was_empty_until(&self, moment: Instant) {
+        let mut inbox = lock(&self.inbox);
+        inbox.last_empty = inbox.last_empty.max(moment);
+    }
+
+    pub(crate) fn next_collected(&self) -> Option<Outbound> {
+        lock(&self.inbox).packets.pop_front()
+    }
+
+    /// Packets that the kernel dropped because the device's queue was full.
+    pub(crate) fn drops(&self) -> io::Result<u64> {
+        const TRANSMIT_DROPS: usize = 11;
+        let table = fs::read_to_string("/proc/self/net/dev")?;
+        let row = table
+            .lines()
+            .find_map(|line| line.trim_start().strip_prefix(NAME)?.strip_prefix(':'));
+        let drops = row.and_then(|row| row.split_whitespace().nth(TRANSMIT_DROPS)?.parse().ok());
+        drops.ok_or_else(|| io::Error::other("the device's drop counter cannot be read"))
+    }
+}
+
+impl AsFd for Device {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+}

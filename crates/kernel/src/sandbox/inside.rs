@@ -1,0 +1,124 @@
+//! The sandbox's own side.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use pqlab_results::Record;
+
+use super::{Abilities, Channel, Order, Reply, namespace};
+use crate::emulator::Emulator;
+use crate::{Error, exec, lab, tunnel};
+
+/// How long an orphaned sandbox may take to tidy up. Making a slow key cannot be interrupted.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// The whole of the sandbox process. Call it before any thread starts.
+///
+/// `interrupted` tells of Ctrl-C, which reaches the sandbox along with its parent.
+pub fn sandbox_main(interrupted: fn() -> bool) -> io::Result<()> {
+    let mut channel = Channel::new(io::stdin().as_fd().try_clone_to_owned()?.into())?;
+    let stdin = channel
+        .receive_descriptors()?
+        .pop()
+        .ok_or_else(|| io::Error::other("this command is for pqlab's own use"))?;
+    let replies = channel.duplicate()?;
+    // A parent that has gone needs no reply.
+    let _ = replies.send(&obey(channel, stdin, interrupted));
+    Ok(())
+}
+
+/// What an order is carried out with.
+pub(crate) struct Inside {
+    pub(crate) emulator: Emulator,
+    pub(crate) abilities: Abilities,
+    interrupted: fn() -> bool,
+    orphaned: Arc<AtomicBool>,
+}
+
+impl Inside {
+    pub(crate) fn should_stop(&self) -> bool {
+        self.orphaned.load(Ordering::Relaxed) || (self.interrupted)()
+    }
+
+    pub(crate) fn is_orphaned(&self) -> bool {
+        self.orphaned.load(Ordering::Relaxed)
+    }
+
+    fn watch_parent(&self, mut channel: Channel) {
+        let orphaned = self.orphaned.clone();
+        thread::spawn(move || {
+            let _ = channel.receive::<()>();
+            orphaned.store(true, Ordering::Relaxed);
+            thread::sleep(GRACE);
+            std::process::exit(1);
+        });
+    }
+}
+
+fn obey(mut channel: Channel, stdin: OwnedFd, interrupted: fn() -> bool) -> Result<Reply, Error> {
+    let inherited_settings = namespace::enter()?;
+    let mut emulator = Emulator::new().map_err(namespace::explain_device)?;
+    let abilities = Abilities {
+        congestion_controls: emulator.congestion_controls(),
+        inherited_settings,
+    };
+    channel.send(&Ok::<_, Error>(Reply::Ready(abilities.clone())))?;
+    let inside = Inside {
+        emulator,
+        abilities,
+        interrupted,
+        orphaned: Arc::default(),
+    };
+    match channel.receive()? {
+        None => {}
+        Some(Order::Tunnel(path)) => tunnel::serve(inside, &path, channel)?,
+        Some(Order::Run(job)) => {
+            let outbox = Outbox::new(channel.duplicate()?);
+            inside.watch_parent(channel);
+            lab::measure(inside, &job, &outbox)?;
+        }
+        Some(Order::Exec(order)) => {
+            inside.watch_parent(channel);
+            return Ok(Reply::Executed(exec::execute(inside, &order, stdin)?));
+        }
+    }
+    Ok(Reply::Done)
+}
+
+/// Sends records from a thread of its own, so that a slow disk in the parent delays no packet.
+pub(crate) struct Outbox {
+    records: Option<mpsc::Sender<Record>>,
+    writer: Option<JoinHandle<()>>,
+}
+
+impl Outbox {
+    fn new(channel: Channel) -> Self {
+        let (records, queued) = mpsc::channel();
+        let writer = thread::spawn(move || {
+            let _ = queued
+                .into_iter()
+                .try_for_each(|record| channel.send(&Ok::<_, Error>(Reply::Record(record))));
+        });
+        Self {
+            records: Some(records),
+            writer: Some(writer),
+        }
+    }
+
+    pub(crate) fn send(&self, record: Record) {
+        if let Some(records) = &self.records {
+            let _ = records.send(record);
+        }
+    }
+}
+
+impl Drop for Outbox {
+    fn drop(&mut self) {
+        self.records = None;
+        let _ = self.writer.take().map(JoinHandle::join);
+    }
+}

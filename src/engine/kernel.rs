@@ -1,0 +1,153 @@
+//! The engine that measures, in a build that has it. `no_kernel.rs` is its twin.
+
+use std::ffi::OsString;
+
+use pqlab_kernel::outside::{Curl, Nginx};
+use pqlab_kernel::{Error, Exec, SANDBOX_COMMAND};
+use pqlab_results::Sink;
+use pqlab_study::{Cell, Direction, Job, Path, Suite};
+use serde_json::{Value, json};
+
+use crate::exit::{Exit, Failure, Outcome};
+use crate::{interrupt, output};
+
+/// `None` unless this process was started as the lab's sandbox.
+pub(crate) fn act_as_sandbox() -> Option<Outcome> {
+    let is_sandbox = std::env::args_os().nth(1)? == SANDBOX_COMMAND;
+    is_sandbox.then(|| {
+        interrupt::catch()?;
+        pqlab_kernel::sandbox_main(interrupt::requested)?;
+        Ok(Exit::Done)
+    })
+}
+
+pub(crate) fn probe() -> Result<(), Failure> {
+    pqlab_kernel::probe().map(drop).map_err(failure)
+}
+
+pub(crate) fn check(cells: &[Cell]) -> Result<(), Failure> {
+    pqlab_kernel::check(cells).map_err(failure)
+}
+
+pub(crate) fn run(job: &Job, sink: Sink) -> Result<(), Failure> {
+    pqlab_kernel::run(job, sink).map_err(failure)
+}
+
+/// Reports on stderr, since stdout is the client's.
+pub(crate) fn exec(
+    path: Path,
+    seed: u64,
+    suite: Suite,
+    server: Option<OsString>,
+    client: Vec<OsString>,
+    as_json: bool,
+) -> Outcome {
+    let report = pqlab_kernel::exec(&Exec {
+        path,
+        seed,
+        suite,
+        server,
+        client,
+    })
+    .map_err(failure)?;
+    if as_json {
+        output::note(serde_json::to_string(&report)?);
+    } else {
+        for (direction, name) in [
+            (Direction::Up, "client to server"),
+            (Direction::Down, "server to client"),
+        ] {
+            let counters = report.link[direction];
+            output::note(format_args!(
+                "{name}: {} packets, {} bytes, {} dropped",
+                counters.packets,
+                counters.bytes,
+                counters.dropped()
+            ));
+        }
+        output::note(format_args!(
+            "{} TCP retransmits; the client ran for {:.0} ms, of which the lab's lateness may be {:.1} ms",
+            report.retransmits, report.elapsed_ms.0, report.lab_error_ms.0
+        ));
+        if report.link.up.packets == 0 {
+            output::note(
+                "warning: nothing crossed the link, so the network had no effect. Connect to $PQLAB_HOST, not to localhost.",
+            );
+        }
+    }
+    Ok(Exit::Passed(report.exit_code))
+}
+
+/// What `doctor` says of this engine: as JSON, and as a label and a text for each line.
+pub(crate) fn examine() -> Result<(Value, Vec<(&'static str, String)>), Failure> {
+    let abilities = pqlab_kernel::probe()?;
+    let test = pqlab_kernel::self_test()?;
+    let canary = test.calibration;
+    let controls: Vec<_> = abilities
+        .congestion_controls
+        .iter()
+        .map(|control| format!("{control:?}").to_lowercase())
+        .collect();
+    let verdict = match test.disturbed {
+        0 => format!("all {} trials were within 1 ms or 1%", test.trials),
+        disturbed => format!(
+            "{disturbed} of {} trials were not within 1 ms or 1%; stop other programs before measuring",
+            test.trials
+        ),
+    };
+    let mut lines = vec![
+        ("congestion control", controls.join(", ")),
+        (
+            "round trip",
+            format!("{:.2} ms, set to {}", test.rtt_ms.measured, test.rtt_ms.set),
+        ),
+        (
+            "loss",
+            format!(
+                "{:.2}%, set to {}",
+                test.loss_percent.measured, test.loss_percent.set
+            ),
+        ),
+        (
+            "rate",
+            format!(
+                "{:.1} Mbit/s, set to {}",
+                test.rate_mbit.measured, test.rate_mbit.set
+            ),
+        ),
+        (
+            "error a round trip",
+            format!(
+                "median {:.2} ms, p95 {:.2} ms",
+                canary.canary_median_ms.0, canary.canary_p95_ms.0
+            ),
+        ),
+        ("accuracy", verdict),
+    ];
+    if !abilities.inherited_settings.is_empty() {
+        lines.push((
+            "left as on the host",
+            abilities.inherited_settings.join(", "),
+        ));
+    }
+    Ok((json!({ "abilities": abilities, "self_test": test }), lines))
+}
+
+/// Each outside program's version, or why it cannot be used.
+pub(crate) fn programs() -> Vec<(&'static str, Result<String, String>)> {
+    let found = [
+        ("nginx", Nginx::find().map(|nginx| nginx.version())),
+        ("curl", Curl::find().map(|curl| curl.version())),
+    ];
+    found
+        .into_iter()
+        .map(|(name, version)| (name, version.map_err(|error| error.to_string())))
+        .collect()
+}
+
+fn failure(error: Error) -> Failure {
+    match error {
+        Error::Unsupported(_) => Failure::bad_input(error),
+        _ => error.into(),
+    }
+}

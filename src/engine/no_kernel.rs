@@ -1,0 +1,49 @@
+//! Takes the place of `kernel.rs` in a build that can only predict.
+
+use std::ffi::OsString;
+
+use anyhow::anyhow;
+use pqlab_results::Sink;
+use pqlab_study::{Cell, Job, Path, Suite};
+use serde_json::Value;
+
+use crate::exit::{Failure, Outcome};
+
+pub(crate) fn act_as_sandbox() -> Option<Outcome> {
+    None
+}
+
+pub(crate) fn probe() -> Result<(), Failure> {
+    Err(missing())
+}
+
+pub(crate) fn check(_: &[Cell]) -> Result<(), Failure> {
+    Err(missing())
+}
+
+pub(crate) fn run(_: &Job, _: Sink) -> Result<(), Failure> {
+    Err(missing())
+}
+
+pub(crate) fn exec(
+    _: Path,
+    _: u64,
+    _: Suite,
+    _: Option<OsString>,
+    _: Vec<OsString>,
+    _: bool,
+) -> Outcome {
+    Err(missing())
+}
+
+pub(crate) fn examine() -> Result<(Value, Vec<(&'static str, String)>), Failure> {
+    Err(missing())
+}
+
+pub(crate) fn programs() -> Vec<(&'static str, Result<String, String>)> {
+    Vec::new()
+}
+
+fn missing() -> Failure {
+    anyhow!("this build has no engine that measures. That needs Linux, and a build with the default `kernel` feature").into()
+}
