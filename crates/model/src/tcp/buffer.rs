@@ -139,10 +139,9 @@ impl Buffer {
     }
 }
 
-/// What the kernel charges for a packet from a TUN device: its bytes and headroom in whole cache
-/// lines, and two structures that describe it.
+/// What the kernel charges for a packet: a block whose size is a power of two, and its descriptor.
 fn memory_for(payload: u64) -> u64 {
-    const HEADROOM: u64 = 64;
-    const DESCRIPTORS: u64 = 320 + 256;
-    (payload + super::HEADER_BYTES + HEADROOM).next_multiple_of(64) + DESCRIPTORS
+    const TRAILER: u64 = 320;
+    const DESCRIPTOR: u64 = 256;
+    (payload + super::HEADER_BYTES + TRAILER).next_power_of_two() + DESCRIPTOR
 }

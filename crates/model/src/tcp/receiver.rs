@@ -102,6 +102,8 @@ impl Receiver {
             self.echo = segment.sent;
         }
         self.owed.urgent |= segment.kind == Kind::WindowProbe;
+        let (is_full, is_read) = (data.len() >= self.peer_mss, self.unread() == 0);
+        self.buffer.time(now, segment, is_full, is_read);
         if data.is_empty() {
             return;
         }
@@ -120,8 +122,7 @@ impl Receiver {
             self.buffer.make_room(self.stream.reach());
             return;
         }
-        let (had_holes, is_read) = (self.stream.has_holes(), self.unread() == 0);
-        (self.buffer).time(now, segment, data.len() >= self.peer_mss, is_read);
+        let had_holes = self.stream.has_holes();
         self.stream.advance(data);
         self.owed.urgent |= had_holes && !self.stream.has_holes();
         self.time_window(now);
@@ -150,8 +151,11 @@ impl Receiver {
 
     /// The application has read `bytes`. Says whether that calls for an ACK.
     pub(super) fn handle_read(&mut self, now: Nanos, bytes: u64) -> bool {
-        self.read += bytes;
+        // Linux takes stock after each segment that it copies, so a round ends at the first.
+        let first = bytes.min(self.peer_mss);
+        self.read += first;
         (self.buffer).note_read(now, self.read, self.unread(), self.stream.reach());
+        self.read += bytes - first;
         let pushes_needed = if self.is_interactive { 2 } else { 1 };
         let ends_write = self.owed.pushes >= pushes_needed && self.queued() == 0;
         if self.owed.any && (self.owes_two_segments() || ends_write) {
