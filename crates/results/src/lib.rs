@@ -1,9 +1,11 @@
 //! What came out: samples, the results folder, statistics, verdicts and capacity.
 
 mod analysis;
+mod capacity;
 mod error;
 pub mod files;
 mod folder;
+mod load;
 mod machine;
 mod record;
 mod sample;
@@ -17,8 +19,10 @@ mod summary;
 pub mod table;
 mod trace;
 
+pub use capacity::{Capacity, DeviceCost, Profile, ProfileError, ProfileInput, StoredKeys};
 pub use error::Error;
 pub use folder::{Folder, Inputs, Lock, Setup, Shards};
+pub use load::*;
 pub use machine::Machine;
 pub use record::{Calibration, Record, Sink};
 pub use sample::{Engine, Millis, Sample, Status};

@@ -2,16 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Saved};
+use crate::{Error, LoadLog, LoadSummary, Saved};
 
 /// Each is a field here, with a module of its own, and is absent if the study has nothing for it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Sections {}
+pub struct Sections {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub load: Vec<LoadSummary>,
+}
 
 impl Sections {
     /// `saved` is whole but for these. A section's own files are in its folder.
-    pub(crate) fn of(_saved: &Saved) -> Result<Self, Error> {
-        Ok(Self {})
+    pub(crate) fn of(saved: &Saved) -> Result<Self, Error> {
+        Ok(Self {
+            load: LoadLog::read(&saved.folder)?.summarise(&saved.study),
+        })
     }
 }

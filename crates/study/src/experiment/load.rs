@@ -8,7 +8,7 @@ use crate::error::refuse;
 use crate::text::is_default;
 use crate::{Amount, Error, Options, Overrides, Probability, Suite, SuiteSpec, Test, Unit};
 
-/// Each suite in turn, at one rate.
+/// The suites take turns, at one rate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Load {
@@ -31,6 +31,23 @@ pub struct Load {
     pub duration: Duration,
     #[serde(with = "crate::text::unit", skip_serializing_if = "is_default")]
     pub resumed: Probability,
+    /// The turns that the suites take, which share the duration. See [`Load::rounds_over`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounds: Option<u32>,
+    /// Where a search stops.
+    pub max_rate: u32,
+    /// A rate is held if 99% of handshakes take at most this much longer than on an idle server.
+    #[serde(with = "crate::text::unit")]
+    pub max_latency: Duration,
+    /// For one connection, from its scheduled start.
+    #[serde(with = "crate::text::unit")]
+    pub timeout: Duration,
+    /// The client verifies a chain that it has seen before only once.
+    #[serde(skip_serializing_if = "is_default")]
+    pub verify_once: bool,
+    /// If this experiment gets nginx without naming it, so do the study's trials.
+    #[serde(skip_serializing_if = "is_default")]
+    pub share_server: bool,
     /// The name or file of a capacity profile.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
@@ -45,6 +62,7 @@ pub struct Load {
 pub enum LoadMeasure {
     /// The server's CPU time for one handshake.
     ServerCpu,
+    /// What one core of the server could serve, at that CPU time.
     HandshakesPerSecond,
 }
 
@@ -70,6 +88,26 @@ pub struct LoadPublished {
 }
 
 impl Load {
+    pub const MOST_RATE: u32 = 50_000;
+    pub const LONGEST: Duration = Duration::from_secs(3600);
+    const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
+    const MOST_SUITES: usize = 32;
+    const MOST_ROUNDS: u32 = 100;
+    const DEFAULT_ROUNDS: u32 = 10;
+    const SHORTEST_ROUND: Duration = Duration::from_millis(100);
+
+    /// The suites, once everything about the experiment is known to be within bounds.
+    pub fn checked_suites(&self) -> Result<Vec<Suite>, Error> {
+        self.check()?;
+        self.resolved_suites()
+    }
+
+    /// Unless stated: one for a lone suite, and otherwise up to ten of at least half a second.
+    pub fn rounds_over(&self, duration: Duration) -> u32 {
+        let fitting = (duration.as_millis() / 500).clamp(1, Self::DEFAULT_ROUNDS.into()) as u32;
+        (self.rounds).unwrap_or(if self.suites.len() > 1 { fitting } else { 1 })
+    }
+
     /// Each of `suites` with `set` applied, or the reason why one cannot run.
     pub fn resolved_suites(&self) -> Result<Vec<Suite>, Error> {
         self.suites
@@ -90,19 +128,62 @@ impl Load {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        if self.resolved_suites()?.is_empty() {
+        let suites = self.resolved_suites()?;
+        if suites.is_empty() {
             refuse!("it has no suites; add a line such as suites = [\"X25519+ECDSA-P256\"]");
         }
-        if self.rate == Some(0) {
-            return Err(Error::new("rate must be at least 1").about("rate"));
+        if suites.len() > Self::MOST_SUITES {
+            refuse!("load takes at most {} suites", Self::MOST_SUITES);
         }
-        if self.duration.is_zero() {
-            return Err(Error::new("duration must be above zero").about("duration"));
+        for (spec, suite) in self.suites.iter().zip(&suites) {
+            check_suite(suite).map_err(|error| error.about(spec.label()).within(spec))?;
         }
+        self.check_bounds()?;
         self.claims.iter().try_for_each(|claim| {
             let checked = claim.test.check_unit(claim.measure.unit());
             checked.map_err(|error| error.about(&claim.text))
         })
+    }
+
+    fn check_bounds(&self) -> Result<(), Error> {
+        let counts = [
+            ("rate", self.rate, Self::MOST_RATE),
+            ("max-rate", Some(self.max_rate), Self::MOST_RATE),
+            ("rounds", self.rounds, Self::MOST_ROUNDS),
+        ];
+        for (key, count, most) in counts {
+            if count.is_some_and(|count| !(1..=most).contains(&count)) {
+                return Err(Error::new(format!("{key} must be from 1 to {most}")).about(key));
+            }
+        }
+        let (instant, rounds) = (Duration::from_millis(1), self.rounds.unwrap_or(1));
+        let times = [
+            (
+                "duration",
+                self.duration,
+                Self::SHORTEST_ROUND * rounds,
+                Self::LONGEST,
+            ),
+            (
+                "max-latency",
+                self.max_latency,
+                instant,
+                Self::LONGEST_TIMEOUT,
+            ),
+            (
+                "timeout",
+                self.timeout,
+                Self::SHORTEST_ROUND,
+                Self::LONGEST_TIMEOUT,
+            ),
+        ];
+        for (key, time, least, most) in times {
+            if !(least..=most).contains(&time) {
+                let [least, most] = [least, most].map(crate::format_duration);
+                return Err(Error::new(format!("{key} must be from {least} to {most}")).about(key));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn name_notes(&self) -> Vec<String> {
@@ -112,6 +193,19 @@ impl Load {
             .cloned()
             .collect()
     }
+}
+
+fn check_suite(suite: &Suite) -> Result<(), Error> {
+    if suite.client != crate::ClientProgram::Builtin {
+        refuse!("load comes from the built-in client; drop client=curl");
+    }
+    if suite.reconnect {
+        refuse!("every handshake of a load is a new connection already; drop reconnect");
+    }
+    if suite.address_validation == crate::AddressValidation::Token {
+        refuse!("under load the client cannot prove that a token was used; try validate=retry");
+    }
+    Ok(())
 }
 
 impl LoadMeasure {
@@ -135,6 +229,12 @@ impl Default for Load {
             rate: None,
             duration: Duration::from_secs(10),
             resumed: Probability::NEVER,
+            rounds: None,
+            max_rate: Self::MOST_RATE,
+            max_latency: Duration::from_millis(100),
+            timeout: Duration::from_secs(10),
+            verify_once: false,
+            share_server: false,
             profile: None,
             claims: Vec::new(),
             published: Vec::new(),

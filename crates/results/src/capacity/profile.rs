@@ -1,0 +1,297 @@
+//! A service's traffic and prices: the inputs that turn measurements into a budget.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use pqlab_study::{Probability, format_percent};
+use serde::{Deserialize, Serialize};
+use toml::{Spanned, Value};
+
+use super::input::{INPUTS, Input, Part};
+
+const FORMAT: u32 = 1;
+const LARGEST_FILE_BYTES: u64 = 64 * 1024;
+
+const SHIPPED: [(&str, &str); 6] = [
+    ("e-commerce", include_str!("../../profiles/e-commerce.toml")),
+    ("api", include_str!("../../profiles/api.toml")),
+    ("streaming", include_str!("../../profiles/streaming.toml")),
+    ("cdn", include_str!("../../profiles/cdn.toml")),
+    ("iot", include_str!("../../profiles/iot.toml")),
+    ("messaging", include_str!("../../profiles/messaging.toml")),
+];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub name: String,
+    pub description: String,
+    /// A label for prices, such as `USD`. Nothing is converted.
+    pub currency: String,
+    pub inputs: Vec<ProfileInput>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProfileInput {
+    pub key: String,
+    /// As it was typed.
+    pub text: String,
+    /// In bytes, seconds, a fraction or a plain number.
+    pub value: f64,
+    /// False if the user stated it.
+    pub assumed: bool,
+}
+
+/// Always bad input.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ProfileError(String);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct ProfileFile {
+    format: Option<u32>,
+    name: Option<String>,
+    description: Option<String>,
+    currency: Option<String>,
+    based_on: Option<String>,
+    #[serde(default)]
+    assumed: BTreeMap<String, Spanned<Value>>,
+    #[serde(default)]
+    stated: BTreeMap<String, Spanned<Value>>,
+}
+
+impl Profile {
+    /// A shipped profile by its name, or else a file.
+    pub fn find(name_or_path: &str) -> Result<Self, ProfileError> {
+        match Self::named(name_or_path) {
+            Some(profile) => Ok(profile),
+            None => Self::read(Path::new(name_or_path)),
+        }
+    }
+
+    pub fn shipped() -> Vec<Self> {
+        let parse = |(name, text)| Self::parse(text, name).expect("a test reads each of them");
+        SHIPPED.into_iter().map(parse).collect()
+    }
+
+    /// The names and texts of the shipped profiles, for the user to edit.
+    pub(crate) fn shipped_files() -> [(&'static str, &'static str); 6] {
+        SHIPPED
+    }
+
+    /// A share that the user ran the load with says more than one that we assumed.
+    pub(crate) fn state_resumed_if_assumed(&mut self, share: Probability) {
+        let assumed = |input: &&mut ProfileInput| input.key == "resumed" && input.assumed;
+        if let Some(input) = self.inputs.iter_mut().find(assumed) {
+            input.text = format_percent(share.get());
+            input.value = share.get();
+            input.assumed = false;
+        }
+    }
+
+    fn input(&self, key: &str) -> Option<&ProfileInput> {
+        self.inputs.iter().find(|input| input.key == key)
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<f64> {
+        self.input(key).map(|input| input.value)
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        let mut shipped = Self::shipped().into_iter();
+        shipped.find(|profile| plain(&profile.name) == plain(name))
+    }
+
+    fn read(path: &Path) -> Result<Self, ProfileError> {
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(LARGEST_FILE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|cause| {
+                let names = shipped_names();
+                ProfileError(format!(
+                    "cannot read the profile {path:?}: {cause}; give a file or one of {names}"
+                ))
+            })?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        decode(&bytes)
+            .and_then(|text| Self::parse(&text, &name))
+            .map_err(|why| ProfileError(format!("profile {path:?}: {why}")))
+    }
+
+    fn parse(text: &str, name: &str) -> Result<Self, String> {
+        let line = |offset: usize| text[..offset.min(text.len())].split('\n').count();
+        let file: ProfileFile = toml::from_str(text).map_err(|error| {
+            let place = error.span().map_or(1, |span| line(span.start));
+            let message = error.message().replace(char::is_control, " ");
+            format!("line {place}: {message}. Figures go under [stated], as in resumed = \"60%\"")
+        })?;
+        if let Some(format) = file.format.filter(|&format| format != FORMAT) {
+            return Err(format!(
+                "it has format {format}, and this pqlab reads format {FORMAT}"
+            ));
+        }
+
+        let base = file.based_on.map(|base| {
+            Self::named(&base)
+                .ok_or_else(|| format!("based-on is {base:?}; choose from {}", shipped_names()))
+        });
+        let base = base.transpose()?;
+        let mut inputs = base.map(|base| base.inputs).unwrap_or_default();
+        for (table, assumed) in [(file.assumed, true), (file.stated, false)] {
+            let mut own: Vec<ProfileInput> = Vec::new();
+            for (key, value) in table {
+                let input = Input::read(&key, value.get_ref(), assumed)
+                    .and_then(|input| match own.iter().any(|seen| seen.key == input.key) {
+                        true => Err(format!("{} is given twice", input.key)),
+                        false => Ok(input),
+                    })
+                    .map_err(|why| format!("line {}: {why}", line(value.span().start)))?;
+                inputs.retain(|earlier| earlier.key != input.key);
+                own.push(input);
+            }
+            inputs.append(&mut own);
+        }
+        inputs.sort_by_key(|input| INPUTS.iter().position(|known| known.key == input.key));
+
+        let profile = Self {
+            name: file.name.unwrap_or_else(|| name.to_owned()),
+            description: file.description.unwrap_or_default(),
+            currency: file.currency.unwrap_or_else(|| "USD".to_owned()),
+            inputs,
+        };
+        profile.check_complete().map(|()| profile)
+    }
+
+    /// The service's part is needed whole, and each other part whole or not at all.
+    fn check_complete(&self) -> Result<(), String> {
+        let given = |input: &&Input| self.input(input.key).is_some();
+        let begun = |part| INPUTS.iter().filter(given).any(|input| input.part == part);
+        let missing: Vec<_> = INPUTS
+            .iter()
+            .filter(|input| !given(input) && (input.part == Part::Service || begun(input.part)))
+            .map(|input| input.key)
+            .collect();
+        match missing.is_empty() {
+            true => Ok(()),
+            false => Err(format!(
+                "it lacks {}; state them, or take them from a shipped profile with a first line \
+                 such as based-on = \"api\"",
+                missing.join(", ")
+            )),
+        }
+    }
+}
+
+impl ProfileInput {
+    /// What it is, in plain words.
+    pub fn meaning(&self) -> &str {
+        let known = INPUTS.iter().find(|input| input.key == self.key);
+        known.map_or(&self.key, |input| input.meaning)
+    }
+}
+
+/// Without case, dashes or underscores.
+pub(super) fn plain(name: &str) -> String {
+    name.trim().to_lowercase().replace(['-', '_', ' '], "")
+}
+
+fn shipped_names() -> String {
+    SHIPPED.map(|(name, _)| name).join(", ")
+}
+
+/// Windows saves text with a byte-order mark, and sometimes as UTF-16.
+fn decode(bytes: &[u8]) -> Result<String, String> {
+    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units).ok()
+    };
+    let text = match bytes {
+        _ if bytes.len() as u64 > LARGEST_FILE_BYTES => {
+            return Err(format!("it is larger than {LARGEST_FILE_BYTES} bytes"));
+        }
+        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
+    };
+    text.ok_or_else(|| "it is not UTF-8 text; save it as UTF-8".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn with(stated: &str) -> Result<Profile, String> {
+        Profile::parse(&format!("based-on = 'api'\n[stated]\n{stated}\n"), "mine")
+    }
+
+    #[test]
+    fn every_shipped_input_is_marked_as_assumed() {
+        let shipped = Profile::shipped();
+        assert_eq!(shipped.len(), 6);
+        let mut inputs = shipped.iter().flat_map(|profile| &profile.inputs);
+        assert!(inputs.all(|input| input.assumed));
+        assert_eq!(Profile::find("E_Commerce").unwrap().name, "e-commerce");
+    }
+
+    #[test]
+    fn a_stated_input_replaces_the_assumed_one() {
+        let profile = with("Bytes_Per_Connection = '2 MB'").unwrap();
+        let stated: Vec<_> = profile.inputs.iter().filter(|i| !i.assumed).collect();
+        assert_eq!(stated.len(), 1);
+        assert_eq!(profile.get("bytes-per-connection"), Some(2e6));
+    }
+
+    #[test]
+    fn a_doubtful_value_is_refused_with_its_line() {
+        for (line, expected) in [
+            ("resumed = 0.6", "percent sign"),
+            ("resumed = '160%'", "100%"),
+            ("utilisation = '0%'", "above zero"),
+            ("other-cpu-per-connection = 5", "needs a unit"),
+            ("connections-per-s = -1", "from 0"),
+            ("connections-per-s = nan", "from 0"),
+            ("connections-per-s = '1,500'", "plain number"),
+            ("conections-per-s = 1", "connections-per-s"),
+            ("resumed = 60%", "[stated]"),
+        ] {
+            let why = with(line).unwrap_err();
+            assert!(why.starts_with("line 3") && why.contains(expected), "{why}");
+        }
+    }
+
+    #[test]
+    fn half_of_a_part_is_refused() {
+        assert!(with("accounts = 5").unwrap_err().contains("lacks prekeys"));
+        assert!(Profile::parse("", "x").unwrap_err().contains("based-on"));
+    }
+
+    #[test]
+    fn files_saved_on_windows_read_the_same() {
+        let text = SHIPPED[0].1.replace('\n', "\r\n");
+        let marked = format!("\u{feff}{text}");
+        let wide: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [marked.as_bytes(), &wide] {
+            let profile = Profile::parse(&decode(bytes).unwrap(), "e-commerce");
+            assert_eq!(profile.unwrap(), Profile::shipped()[0]);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 128, ..ProptestConfig::default() })]
+
+        #[test]
+        fn whatever_is_accepted_is_a_usable_number(
+            input in 0..INPUTS.len(),
+            value in "'?[-+]?[0-9]{0,30}[.,e]?[0-9]{0,3} ?(%|ms|MB|é|)'?",
+        ) {
+            if let Ok(profile) = with(&format!("{} = {value}", INPUTS[input].key)) {
+                prop_assert!(profile.inputs.iter().all(|i| i.value.is_finite() && i.value >= 0.0));
+            }
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! Server load: its two tables, and what they say.
+
+mod log;
+mod rounds;
+mod row;
+mod summary;
+#[cfg(test)]
+mod tests;
+
+pub use log::LoadLog;
+pub use rounds::RoundChange;
+pub(crate) use rounds::{Cost, Rounds, shifted};
+pub use row::{LoadLimit, LoadRow, LoadStep, LoadedServer};
+pub use summary::{LoadCase, LoadClaimSummary, LoadComparison, LoadFigure, LoadSummary, SuiteCpu};
