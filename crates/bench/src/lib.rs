@@ -1,1 +1,8 @@
 //! CPU cost: cryptographic primitives and server load.
+
+mod load;
+
+pub use load::{
+    BuiltinServer, Identity, LoadError, LoadEvent, LoadWatcher, Peer, ServerProcess, Target,
+    run_load,
+};

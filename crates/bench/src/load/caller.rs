@@ -1,0 +1,170 @@
+//! One connection: a handshake, a small request, and a check of what was negotiated.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use pqlab_crypto::{KeyExchange, one_key_share, provider};
+use pqlab_results::Status;
+use pqlab_study::{Both, Protocol, Suite, format_duration};
+use pqlab_traffic::{Client, Connection, Error, Fetch, Host};
+use rustls::ClientConfig;
+use rustls::sign::SingleCertAndKey;
+
+use super::host::LoadHost;
+use super::verifier::Verifier;
+use super::{Identity, LoadError};
+
+const TICKETS_KEPT: usize = 4096;
+
+/// Calls one server with one suite.
+pub(super) struct Caller {
+    pub(super) suite: Suite,
+    pub(super) host: Arc<LoadHost>,
+    pub(super) verifier: Arc<Verifier>,
+    pub(super) timeout: Duration,
+    address: SocketAddr,
+    forgetful: Client,
+    resuming: Client,
+    takes_any_answer: bool,
+    /// A longer hello than this carries a ticket.
+    full_hello_bytes: OnceLock<u64>,
+}
+
+pub(super) struct Settings {
+    pub(super) timeout: Duration,
+    pub(super) verify_once: bool,
+    /// The user's own server does not know our request, and may answer it as it likes.
+    pub(super) takes_any_answer: bool,
+}
+
+/// A connection that did all that it should.
+pub(super) struct Handshake {
+    pub(super) secured: Instant,
+    pub(super) resumed: bool,
+    pub(super) bytes: Both<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Failure {
+    pub(super) status: Status,
+    pub(super) detail: String,
+}
+
+impl Caller {
+    pub(super) fn new(
+        suite: &Suite,
+        address: SocketAddr,
+        identity: &Identity,
+        settings: &Settings,
+    ) -> Result<Self, LoadError> {
+        let verifier = Arc::new(Verifier::new(suite, identity, settings.verify_once)?);
+        let config = client_config(suite, identity, verifier.clone())?;
+        let protocol = suite.protocol.unwrap_or(Protocol::H1);
+        let forgetful = Client::new(config, &identity.server_name, protocol);
+        Ok(Self {
+            suite: suite.clone(),
+            host: Arc::default(),
+            verifier,
+            timeout: settings.timeout,
+            address,
+            resuming: forgetful.clone().remembering(TICKETS_KEPT),
+            forgetful,
+            takes_any_answer: settings.takes_any_answer,
+            full_hello_bytes: OnceLock::new(),
+        })
+    }
+
+    /// The timeout runs from `due`. The first call must be a full handshake.
+    ///
+    /// A call that should `resume` while every ticket is in use is a full handshake, which earns
+    /// more. One whose ticket the server turns down is a failure.
+    pub(super) async fn call(
+        &self,
+        due: Instant,
+        resume: bool,
+    ) -> Result<(Handshake, Connection), Failure> {
+        let deadline = (due + self.timeout).into();
+        match tokio::time::timeout_at(deadline, self.exchange(resume)).await {
+            Ok(outcome) => outcome.map_err(|error| Failure {
+                status: error.status(),
+                detail: error.to_string(),
+            }),
+            Err(_) => Err(Failure {
+                status: Status::Timeout,
+                detail: format!("no answer within {}", format_duration(self.timeout)),
+            }),
+        }
+    }
+
+    async fn exchange(&self, resume: bool) -> Result<(Handshake, Connection), Error> {
+        let host: Arc<dyn Host> = self.host.clone();
+        let client = if resume {
+            &self.resuming
+        } else {
+            &self.forgetful
+        };
+        let mut connection = Connection::open(&host, self.address, client).await?;
+        // An answer proves that the server accepted our Finished, and tickets come before it.
+        // An answer to early data comes sooner than either, so that takes a second request.
+        let fewest = if resume && self.suite.early_data {
+            2
+        } else {
+            1
+        };
+        for _ in 0..self.suite.requests.max(fewest) {
+            let mut answered = false;
+            match connection.fetch(Fetch::of(0), || answered = true).await {
+                Err(_) if answered && self.takes_any_answer => break,
+                outcome => outcome?,
+            }
+        }
+
+        let (negotiated, secured) = (connection.negotiated().zip(connection.secured_at()))
+            .ok_or_else(|| Error::Handshake("the server answered before it was over".into()))?;
+        let hello_bytes = negotiated.client_hello_bytes;
+        let offered_ticket = hello_bytes > *self.full_hello_bytes.get_or_init(|| hello_bytes);
+        negotiated.check(&self.suite, resume && offered_ticket)?;
+        let handshake = Handshake {
+            secured,
+            resumed: negotiated.resumed,
+            bytes: negotiated.handshake_bytes,
+        };
+        Ok((handshake, connection))
+    }
+}
+
+fn client_config(
+    suite: &Suite,
+    identity: &Identity,
+    verifier: Arc<Verifier>,
+) -> Result<ClientConfig, LoadError> {
+    // For a retry, the one key share is for a group that the server lacks.
+    let decoy = match suite.key_exchange {
+        KeyExchange::X25519 => KeyExchange::P256,
+        _ => KeyExchange::X25519,
+    };
+    let groups = &[decoy, suite.key_exchange][usize::from(!suite.hello_retry)..];
+    let builder = ClientConfig::builder_with_provider(Arc::new(provider(groups)))
+        .with_protocol_versions(&[&rustls::version::TLS13])
+        .map_err(std::io::Error::other)?
+        .dangerous()
+        .with_custom_certificate_verifier(verifier);
+    let mut config = match suite.client_certificate {
+        Some(_) => builder
+            .with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.client_key()?))),
+        None => builder.with_no_client_auth(),
+    };
+    config.kx_selector = one_key_share();
+    config.alpn_protocols = vec![match suite.protocol {
+        None | Some(Protocol::H1) => "http/1.1".into(),
+        Some(Protocol::H2) => "h2".into(),
+        Some(Protocol::H3) => "h3".into(),
+    }];
+    config.enable_early_data = suite.early_data;
+    if !suite.compress {
+        config.cert_compressors.clear();
+        config.cert_decompressors.clear();
+    }
+    Ok(config)
+}

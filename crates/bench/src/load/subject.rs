@@ -1,0 +1,249 @@
+//! One suite under load: its server, its client, and what has been measured of it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cpu_time::ThreadTime;
+use pqlab_results::{LoadRow, LoadStep, LoadedServer, Status};
+use pqlab_study::{Load, Probability, Suite};
+
+use super::caller::{Caller, Failure, Settings};
+use super::pacer::{Schedule, runtime};
+use super::stretch::{Measured, Stretch, cores};
+use super::tally::Tally;
+use super::{LoadError, Peer};
+
+const WARM_UP_HANDSHAKES: u64 = 20;
+const WARM_UP_TIME: Duration = Duration::from_secs(1);
+/// Full handshakes at once, each of which earns a ticket or two.
+const TICKET_EARNERS: u32 = 16;
+/// Connections held open to weigh them. Fewer than the least would drown in the allocator's steps.
+const WEIGHED: std::ops::RangeInclusive<usize> = 50..=500;
+const WEIGHING_TIME: Duration = Duration::from_secs(2);
+/// The client takes another thread before one would be busier than this.
+const THREAD_LOAD: f64 = 0.5;
+
+pub(super) struct Subject<'a> {
+    pub(super) load: &'a Load,
+    pub(super) peer: &'a Peer,
+    place: usize,
+    caller: Arc<Caller>,
+    /// From 0 to 1.
+    pub(super) resumed: f64,
+    /// Whether the server took a ticket back.
+    pub(super) resumes: bool,
+    unloaded_latency: Duration,
+    client_cpu: Duration,
+    server_cpu: Duration,
+    bytes_per_connection: Option<f64>,
+    /// Its result so far.
+    pub(super) total: Option<(Measured, u32)>,
+}
+
+impl<'a> Subject<'a> {
+    /// Proves with a few handshakes that the server speaks the suite, and warms both ends up.
+    pub(super) fn prepare(
+        load: &'a Load,
+        place: usize,
+        suite: &Suite,
+        peer: &'a Peer,
+    ) -> Result<Self, LoadError> {
+        let settings = Settings {
+            timeout: load.timeout,
+            verify_once: load.verify_once,
+            takes_any_answer: peer.server == LoadedServer::Target,
+        };
+        let share = match suite.resumed {
+            Probability::NEVER => load.resumed,
+            own => own,
+        };
+        let mut subject = Self {
+            load,
+            peer,
+            place,
+            caller: Arc::new(Caller::new(suite, peer.address, &peer.identity, &settings)?),
+            resumed: share.get(),
+            resumes: false,
+            unloaded_latency: Duration::ZERO,
+            client_cpu: Duration::ZERO,
+            server_cpu: Duration::ZERO,
+            bytes_per_connection: None,
+            total: None,
+        };
+        runtime()?.block_on(async {
+            subject.warm_up().await?;
+            subject.bytes_per_connection = subject.weigh_connections().await;
+            let resumption = subject.earn_tickets().await;
+            subject.resumes = resumption.is_ok();
+            // Lets the server see the weighed connections close.
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            match resumption {
+                Err(failure) if subject.resumed > 0.0 => Err(subject.refusal(&failure)),
+                _ => Ok(()),
+            }
+        })?;
+        Ok(subject)
+    }
+
+    pub(super) fn label(&self) -> &'a str {
+        self.load.suites[self.place].label()
+    }
+
+    /// A rate that leaves both ends plenty of room. The user's own server is approached gently.
+    pub(super) fn easy_rate(&self) -> u32 {
+        let rate = (0.4 / self.client_cpu.max(self.server_cpu).as_secs_f64()) as u32;
+        match self.peer.server {
+            LoadedServer::Target => rate.min(100),
+            _ => rate,
+        }
+    }
+
+    pub(super) fn stretch(&self, schedule: Schedule, step: LoadStep) -> Stretch<'_> {
+        let needed = f64::from(schedule.rate) * self.client_cpu.as_secs_f64() / THREAD_LOAD;
+        Stretch {
+            caller: &self.caller,
+            server: &*self.peer.process,
+            schedule,
+            // One core is left to the server.
+            threads: (needed.ceil() as usize).min(cores() - 1).max(1),
+            allowed_latency: self.unloaded_latency + self.load.max_latency,
+            give_up_early: step == LoadStep::Search,
+        }
+    }
+
+    pub(super) fn row(&self, measured: &Measured, step: LoadStep, round: u32) -> LoadRow {
+        let tally = &measured.tally;
+        let rounded = |value: f64| (value * 1000.0).round() / 1000.0;
+        let each = |total: f64| tally.each(total).map(rounded);
+        let microseconds = |cpu: Duration| each(cpu.as_secs_f64() * 1e6);
+        LoadRow {
+            suite: self.label().to_owned(),
+            handshakes: tally.handshakes,
+            failures: tally.failures,
+            handshakes_per_s: rounded(measured.per_second(tally.handshakes as f64)),
+            server_cpu_us: measured.server_cpu.and_then(microseconds),
+            client_cpu_us: microseconds(tally.client_cpu),
+            latency_p50_ms: tally.latency.millis(0.5),
+            latency_p90_ms: tally.latency.millis(0.9),
+            latency_p99_ms: tally.latency.millis(0.99),
+            latency_p999_ms: tally.latency.millis(0.999),
+            latency_max_ms: tally.latency.millis(1.0),
+            start_lag_p99_ms: tally.start_lag.millis(0.99),
+            server_bytes_per_connection: self.bytes_per_connection,
+            rate: measured.schedule.rate,
+            duration_s: rounded(measured.scheduled.as_secs_f64()),
+            cut_short: measured.cut_short,
+            held: !measured.cut_short && measured.held,
+            limit: measured.limit,
+            resumed_share: measured.schedule.resumed,
+            resumed: tally.resumed,
+            timeouts: tally.timeouts,
+            wrong_negotiations: tally.wrong_negotiations,
+            server_cores: measured.server_cores().map(rounded),
+            client_cores: rounded(measured.client_cores()),
+            server_memory_early_bytes: measured.memory_early,
+            server_memory_late_bytes: measured.memory_late,
+            handshake_bytes_up: each(tally.bytes.up as f64),
+            handshake_bytes_down: each(tally.bytes.down as f64),
+            group: self.caller.suite.key_exchange,
+            signature: self.caller.suite.signature,
+            server: self.peer.server,
+            server_version: self.peer.version.clone(),
+            verify_once: self.load.verify_once,
+            experiment: self.load.name.clone(),
+            place: self.place,
+            step,
+            round,
+            detail: (tally.first_failure.clone()).map_or_else(String::new, |first| first.detail),
+        }
+    }
+
+    async fn warm_up(&mut self) -> Result<(), LoadError> {
+        // The first handshake loads code and keys, so it is left out of the estimates.
+        let first = self.caller.call(Instant::now(), false).await;
+        first.map_err(|failure| self.refusal(&failure))?;
+        let (asked, served) = (
+            self.caller.suite.signature,
+            self.caller.verifier.leaf_algorithm(),
+        );
+        if let Some(served) = served.filter(|&served| served != asked) {
+            return Err(self.refusal(&Failure {
+                status: Status::WrongNegotiation,
+                detail: format!("asked for the signature {asked}, but its key is {served}"),
+            }));
+        }
+
+        let (start, client_cpu) = (Instant::now(), ThreadTime::try_now()?);
+        let server_cpu = self.peer.process.cpu();
+        let mut tally = Tally::default();
+        while tally.handshakes < WARM_UP_HANDSHAKES && start.elapsed() < WARM_UP_TIME {
+            let due = self.pause().await;
+            let called = self.caller.call(due, false).await;
+            let (handshake, _) = called.map_err(|failure| self.refusal(&failure))?;
+            tally.succeed(&handshake, handshake.secured - due);
+        }
+        let count = tally.handshakes.max(1) as u32;
+        let server_cpu = self.peer.process.cpu().zip(server_cpu);
+        self.server_cpu = server_cpu.map_or(Duration::ZERO, |(b, a)| b.saturating_sub(a) / count);
+        self.client_cpu = client_cpu.try_elapsed()? / count;
+        self.unloaded_latency = tally.latency.quantile(0.5).unwrap_or_default();
+        Ok(())
+    }
+
+    /// The server's memory for a connection that is idle after one request. They are opened one
+    /// at a time, before any load, so that no memory of a past or present handshake is counted.
+    async fn weigh_connections(&self) -> Option<f64> {
+        let before = self.peer.process.memory_bytes()?;
+        let start = Instant::now();
+        let mut open = Vec::new();
+        while open.len() < *WEIGHED.end() && start.elapsed() < WEIGHING_TIME {
+            match self.caller.call(self.pause().await, false).await {
+                Ok((_, connection)) => open.push(connection),
+                Err(_) => break,
+            }
+        }
+        // Running out of files here only makes the count smaller.
+        self.caller.host.ran_out_of_sockets();
+        let growth = self.peer.process.memory_bytes()?.checked_sub(before)?;
+        let is_telling = growth > 0 && WEIGHED.contains(&open.len());
+        is_telling.then(|| (growth as f64 / open.len() as f64).round())
+    }
+
+    /// Fills the client's wallet, and proves that the server takes a ticket back.
+    async fn earn_tickets(&self) -> Result<(), Failure> {
+        let mut earners = tokio::task::JoinSet::new();
+        let at_once = self.most_rate().map_or(TICKET_EARNERS, |rate| rate / 10);
+        let affordable = self.easy_rate().min(TICKET_EARNERS);
+        for _ in 0..at_once.min(affordable).max(1) {
+            let caller = self.caller.clone();
+            earners.spawn(async move { caller.call(Instant::now(), true).await.is_ok() });
+        }
+        earners.join_all().await;
+        match self.caller.call(self.pause().await, true).await? {
+            (handshake, _) if handshake.resumed => Ok(()),
+            _ => Err(Failure {
+                status: Status::WrongNegotiation,
+                detail: "asked for resumption, but it gave no session ticket".into(),
+            }),
+        }
+    }
+
+    /// The user's own server is never sent more than the user allowed, even to prepare.
+    fn most_rate(&self) -> Option<u32> {
+        let allowed = self.load.rate.unwrap_or(self.load.max_rate);
+        (self.peer.server == LoadedServer::Target).then_some(allowed)
+    }
+
+    async fn pause(&self) -> Instant {
+        if let Some(rate) = self.most_rate() {
+            tokio::time::sleep(Duration::from_secs(1) / rate).await;
+        }
+        Instant::now()
+    }
+
+    fn refusal(&self, failure: &Failure) -> LoadError {
+        let what = format!("did not serve {} ({})", self.label(), failure.detail);
+        let process = &self.peer.process;
+        LoadError::Server(process.ending().unwrap_or_else(|| process.explain(&what)))
+    }
+}

@@ -1,0 +1,183 @@
+//! The user's own server, and the guard that keeps load on this machine.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::time::{Duration, Instant};
+
+use pqlab_crypto::{KeyExchange, SignatureAlgorithm};
+use pqlab_results::LoadedServer;
+use pqlab_study::Suite;
+use rustls::pki_types::{CertificateDer, ServerName};
+
+use super::caller::{Caller, Settings};
+use super::pacer::runtime;
+use super::{Identity, LoadError, Peer, ServerProcess};
+
+/// An address that the user may load. Its name is looked up once, and never again.
+#[derive(Clone, Debug)]
+pub struct Target {
+    address: SocketAddr,
+    identity: Identity,
+}
+
+impl Target {
+    /// `text` is `HOST:PORT`. The certificate must be for `server_name`, or else for the host.
+    pub fn resolve(
+        text: &str,
+        server_name: Option<&str>,
+        roots: Vec<CertificateDer<'static>>,
+        allow_remote: bool,
+    ) -> Result<Self, LoadError> {
+        let (host, port) = split(text).map_err(LoadError::Refused)?;
+        let server_name = server_name.unwrap_or(host);
+        if ServerName::try_from(server_name).is_err() {
+            return Err(LoadError::Refused(format!(
+                "{server_name:?} is neither a host name nor an address"
+            )));
+        }
+        let found = (host, port).to_socket_addrs();
+        let found =
+            found.map_err(|error| LoadError::Refused(format!("cannot find {host}: {error}")))?;
+        Ok(Self {
+            address: choose(found.collect(), allow_remote).map_err(LoadError::Refused)?,
+            identity: Identity::trusting(server_name, roots),
+        })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Makes one handshake, to learn what the server's certificate signs with.
+    pub fn signature(&self, timeout: Duration) -> Result<SignatureAlgorithm, LoadError> {
+        let settings = Settings {
+            timeout,
+            verify_once: false,
+            takes_any_answer: true,
+        };
+        let mut details = Vec::new();
+        for group in [KeyExchange::X25519, KeyExchange::X25519_MLKEM768] {
+            let guess = Suite::new(group, SignatureAlgorithm::ECDSA_P256);
+            let caller = Caller::new(&guess, self.address, &self.identity, &settings)?;
+            let called =
+                runtime()?.block_on(async { caller.call(Instant::now(), false).await.err() });
+            if let Some(algorithm) = caller.verifier.leaf_algorithm() {
+                return Ok(algorithm);
+            }
+            details.extend(called.map(|failure| format!("with {group}, {}", failure.detail)));
+        }
+        Err(LoadError::Server(format!(
+            "cannot tell what {} signs with ({}); check --ca and --server-name, or give --suite",
+            self.address,
+            details.join("; ")
+        )))
+    }
+
+    pub fn peer(&self, process: Box<dyn ServerProcess>) -> Peer {
+        Peer {
+            address: self.address,
+            identity: self.identity.clone(),
+            server: LoadedServer::Target,
+            version: self.address.to_string(),
+            process,
+        }
+    }
+}
+
+fn split(text: &str) -> Result<(&str, u16), String> {
+    let parts = text.trim().rsplit_once(':').and_then(|(host, port)| {
+        let host = match host.strip_prefix('[') {
+            Some(rest) => rest.strip_suffix(']')?,
+            None if host.contains([':', '/', '@']) => return None,
+            None => host,
+        };
+        Some((host, port.parse().ok()?)).filter(|&(host, port)| !host.is_empty() && port != 0)
+    });
+    parts.ok_or_else(|| {
+        format!("{text:?} is not HOST:PORT; write one such as localhost:8443 or [::1]:8443")
+    })
+}
+
+/// Only loopback is taken for this machine: its other addresses may be forwarded anywhere.
+fn choose(found: Vec<SocketAddr>, allow_remote: bool) -> Result<SocketAddr, String> {
+    let found = found.into_iter().map(|mut address| {
+        address.set_ip(address.ip().to_canonical());
+        address
+    });
+    let found: Vec<_> = found.collect();
+    for ip in found.iter().map(SocketAddr::ip) {
+        if ip.is_unspecified() || ip.is_multicast() || ip == IpAddr::V4(Ipv4Addr::BROADCAST) {
+            return Err(format!(
+                "{ip} is not the address of one server; try 127.0.0.1"
+            ));
+        }
+        if !ip.is_loopback() && !allow_remote {
+            return Err(format!(
+                "{ip} is not a loopback address, and load can bring a server down; if it is \
+                 yours to test, add --allow-remote"
+            ));
+        }
+    }
+    // A server that listens on one family alone most often listens on IPv4.
+    let first = found.into_iter().min_by_key(SocketAddr::is_ipv6);
+    first.ok_or_else(|| "the name has no address".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Judges addresses as values. Nothing is looked up or sent.
+    fn judge(addresses: &[&str], allow_remote: bool) -> Result<String, String> {
+        let found = addresses
+            .iter()
+            .map(|ip| SocketAddr::new(ip.parse().unwrap(), 443));
+        choose(found.collect(), allow_remote).map(|address| address.ip().to_string())
+    }
+
+    #[test]
+    fn only_loopback_needs_no_permission() {
+        for local in ["127.0.0.1", "127.9.9.9", "::1", "::ffff:127.0.0.1"] {
+            assert!(judge(&[local], false).is_ok(), "{local}");
+        }
+        for remote in [
+            "192.0.2.1",
+            "2001:db8::1",
+            "::ffff:192.0.2.1",
+            "::127.0.0.1",
+        ] {
+            assert!(
+                judge(&[remote], false)
+                    .unwrap_err()
+                    .contains("--allow-remote")
+            );
+            assert!(judge(&["127.0.0.1", remote], false).is_err());
+            assert!(judge(&[remote], true).is_ok());
+        }
+        assert_eq!(judge(&["::1", "127.0.0.1"], false).unwrap(), "127.0.0.1");
+    }
+
+    #[test]
+    fn an_address_of_no_one_server_is_always_refused() {
+        for address in ["0.0.0.0", "::", "224.0.0.1", "ff02::1", "255.255.255.255"] {
+            assert!(judge(&[address], true).is_err(), "{address}");
+        }
+    }
+
+    #[test]
+    fn a_target_is_a_host_and_a_port() {
+        assert_eq!(split(" [::1]:8443 "), Ok(("::1", 8443)));
+        assert_eq!(split("localhost:1"), Ok(("localhost", 1)));
+        for bad in [
+            "localhost",
+            ":1",
+            "a:0",
+            "a:65536",
+            "::1",
+            "https://a:1",
+            "u@a:1",
+            "[a:1",
+        ] {
+            assert!(split(bad).is_err(), "{bad}");
+        }
+    }
+}
