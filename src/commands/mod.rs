@@ -2,6 +2,7 @@
 
 mod doctor;
 mod exec;
+mod load;
 mod manual;
 mod report;
 mod run;
@@ -20,6 +21,10 @@ pub(crate) enum Command {
     Serve(serve::Args),
     /// Run a client command, and a server, on the two sides of an emulated network
     Exec(exec::Args),
+    /// Load a server with new handshakes, and work out cores, traffic and cost
+    Load(Box<load::Args>),
+    #[command(hide = true)]
+    LoadServer,
     /// Say what this machine can run, and how accurately
     Doctor(doctor::Args),
     /// Check the model against the kernel, on cells drawn at random
@@ -39,6 +44,8 @@ impl Command {
             Self::Exec(args) => exec::run(args),
             Self::Completions(args) => manual::completions(args),
             Self::Man(args) => manual::man(args),
+            Self::Load(args) => load::run(*args),
+            Self::LoadServer => load::serve(),
             Self::Doctor(args) => doctor::run(args),
             Self::Validate(args) => validate::run(args),
         }

@@ -28,6 +28,10 @@ pub(crate) struct Args {
     #[arg(long)]
     check: bool,
 
+    /// Price saved load for another service: a shipped profile's name, or a file of your own
+    #[arg(long, value_name = "NAME|FILE")]
+    profile: Option<String>,
+
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -51,6 +55,9 @@ pub(crate) fn run(args: Args) -> Outcome {
             let _lock = shards.merge(&out).map_err(blame)?;
             rebuild(&out, &out, &args)
         }
+        Inputs::BeforeAndAfter(..) if args.profile.is_some() => Err(Failure::bad_input(anyhow!(
+            "--profile prices one run; name one folder"
+        ))),
         Inputs::BeforeAndAfter(before, after) => {
             let both = SideBySide::load(before, after).map_err(blame)?;
             compare(&both, &out()?, &args)
@@ -59,7 +66,10 @@ pub(crate) fn run(args: Args) -> Outcome {
 }
 
 fn rebuild(folder: &Path, out: &Path, args: &Args) -> Outcome {
-    let saved = Saved::load(folder).map_err(blame)?;
+    let mut saved = Saved::load(folder).map_err(blame)?;
+    if let Some(profile) = &args.profile {
+        super::load::reprice(&mut saved, profile, folder == out)?;
+    }
     if args.check {
         require_budget(&saved.plan)?;
     }

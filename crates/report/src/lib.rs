@@ -11,6 +11,7 @@ mod chart;
 mod closing;
 mod document;
 mod files;
+mod load;
 mod side_by_side;
 mod text;
 mod trials;
@@ -26,6 +27,7 @@ use crate::document::{Document, Section};
 /// The results in brief, as plain text within 100 columns.
 pub fn terminal(saved: &Saved) -> String {
     let mut sections = vec![closing::caveats(saved)];
+    sections.extend(load::brief(saved));
     sections.extend(trials::brief(saved));
     sections.push(closing::brief_warnings(saved));
     document::terminal(&sections)
@@ -48,14 +50,17 @@ pub fn write_side_by_side(both: &SideBySide, folder: &Path) -> Result<(), Error>
 }
 
 fn report(saved: &Saved) -> Document {
-    let palette = Palette::new(saved.summary.cells.iter().map(|cell| &cell.suite));
+    let suites = saved.summary.cells.iter().map(|cell| &cell.suite);
+    let palette = Palette::new(suites.chain(load::suites(saved)));
 
     let mut answer = Section::essential("The answer");
+    load::answer(saved, &mut answer);
     trials::answer(saved, &mut answer);
     answer.append(closing::caveats(saved));
 
     let mut sections = vec![answer];
     sections.extend(trials::sections(saved, &palette));
+    sections.extend(load::sections(saved, &palette));
     sections.extend(closing::sections(saved));
     Document {
         title: closing::title(saved),

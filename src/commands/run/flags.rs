@@ -8,6 +8,7 @@ use pqlab_study::{
     Budget, Network, Options, Overrides, Shard, SuiteSpec, parse_duration, parse_size,
 };
 
+use crate::commands::load::OwnServer;
 use crate::engine::EngineFlag;
 
 #[derive(Clone, Default, clap::Args)]
@@ -75,6 +76,10 @@ pub(crate) struct RunFlags {
     /// Print the summary as JSON
     #[arg(long)]
     pub(crate) json: bool,
+
+    /// Set by `pqlab load --target` alone.
+    #[arg(skip)]
+    pub(crate) own_server: Option<OwnServer>,
 }
 
 impl RunFlags {

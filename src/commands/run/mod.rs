@@ -12,6 +12,7 @@ use pqlab_study::{Experiment, Shard, Study};
 pub(crate) use flags::RunFlags;
 
 use self::trials::{Engines, Work};
+use super::load;
 use super::report::{self, DEFAULT_PARENT, blame};
 use crate::exit::{Exit, Failure, OrBadInput, Outcome};
 use crate::{interrupt, output};
@@ -27,10 +28,11 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let loaded = Study::load(args.study.as_deref(), &args.flags.overrides());
-    let (study, notes) = loaded.or_bad_input()?;
+    let (mut study, notes) = loaded.or_bad_input()?;
     for note in notes {
         output::note(format_args!("note: {note}"));
     }
+    load::prefer_nginx(&mut study, &args.flags)?;
     run_study(&study, &args.flags)
 }
 
@@ -41,6 +43,7 @@ pub(crate) fn run_study(study: &Study, flags: &RunFlags) -> Outcome {
     if flags.check {
         report::require_budget(&plan)?;
     }
+    load::check(study, flags)?;
     let engines = Engines::choose(&plan, flags)?;
     let setup = Setup {
         study,
@@ -63,7 +66,7 @@ pub(crate) fn run_study(study: &Study, flags: &RunFlags) -> Outcome {
         folder.begin().map_err(blame)?;
         let outcome = work
             .run(&mut folder)
-            .and_then(|()| run_other_experiments(study, &experiments, &mut folder));
+            .and_then(|()| run_other_experiments(study, &experiments, &mut folder, flags));
         if let Err(failure) = outcome {
             keep_what_there_is(folder);
             return Err(failure);
@@ -77,6 +80,7 @@ fn run_other_experiments(
     study: &Study,
     names: &[String],
     folder: &mut Folder,
+    flags: &RunFlags,
 ) -> Result<(), Failure> {
     for experiment in names.iter().filter_map(|name| study.experiment(name)) {
         if interrupt::requested() {
@@ -85,7 +89,7 @@ fn run_other_experiments(
         let outcome: Result<(), Failure> = match experiment {
             Experiment::Trials(_) => Ok(()),
             Experiment::Bench(_) => Err(anyhow!("this build runs no bench experiment").into()),
-            Experiment::Load(_) => Err(anyhow!("this build runs no load experiment").into()),
+            Experiment::Load(load) => load::measure(load, folder, flags),
         };
         outcome?;
         if !interrupt::requested() {
@@ -97,7 +101,7 @@ fn run_other_experiments(
 
 /// After a failure, which may well be a full disk: whatever else fails here is not reported.
 fn keep_what_there_is(mut folder: Folder) {
-    if folder.is_empty() {
+    if folder.is_empty() && !load::has_results(folder.path()) {
         return folder.discard();
     }
     if let Ok(saved) = folder.finish() {

@@ -1,0 +1,196 @@
+//! What to budget, in sentences. Each says first which server it holds for.
+
+use pqlab_results::{Capacity, LoadComparison, LoadSummary, LoadedServer, RoundChange};
+use pqlab_study::Load;
+
+use super::whole;
+use crate::text::listed;
+use crate::units::{self, Unit};
+
+pub(super) fn sentences(load: &Load, found: &LoadSummary) -> Vec<String> {
+    let Some(baseline) = found.suites.first() else {
+        return Vec::new();
+    };
+    let advice: Vec<_> = match found.profiles.len() {
+        1 if !found.capacity.is_empty() => {
+            let each = |capacity| for_service(found, capacity, &baseline.suite);
+            found.capacity.iter().map(each).collect()
+        }
+        _ if load.suites.len() == 1 => alone(found).into_iter().collect(),
+        _ => {
+            let each = |comparison| for_handshakes(comparison, &baseline.suite);
+            found.comparisons.iter().map(each).collect()
+        }
+    };
+    if advice.is_empty() {
+        return vec![match load.suites.len() {
+            1 => "There is no budget without the server's CPU time under a load that it holds.",
+            _ => "There is no budget yet: no round was completed by two suites without a failure.",
+        }
+        .to_owned()];
+    }
+    let scoped = |advice| format!("{}, {advice}.", scope(found));
+    advice.into_iter().map(scoped).collect()
+}
+
+/// The opening of the capacity section: the one profile, or the range over all.
+pub(super) fn over_profiles(found: &LoadSummary) -> Vec<String> {
+    let each = |comparison: &LoadComparison| {
+        let own = found
+            .capacity
+            .iter()
+            .filter(|c| c.suite == comparison.suite);
+        let cores = own
+            .clone()
+            .filter_map(|c| Some((c.cores?.increase()?.value, c)));
+        let traffic = own.filter_map(|c| Some((c.bytes_per_month.increase()?.value, c)));
+        let ranges = [
+            range(cores.collect(), "cores"),
+            range(traffic.collect(), "traffic"),
+        ];
+        let ranges: Vec<_> = ranges.into_iter().flatten().collect();
+        (!ranges.is_empty()).then(|| {
+            format!(
+                "{}, budget for {} {}, going by the assumed figures of these profiles.",
+                scope(found),
+                comparison.suite,
+                ranges.join(", and ")
+            )
+        })
+    };
+    found.comparisons.iter().filter_map(each).collect()
+}
+
+pub(super) fn servers(found: &LoadSummary) -> String {
+    let mut names = Vec::new();
+    for row in found.suites.iter().chain(&found.search) {
+        let name = match row.server {
+            LoadedServer::Nginx => format!("nginx {}", row.server_version),
+            LoadedServer::Builtin => format!("the built-in server ({})", row.server_version),
+            LoadedServer::Target => format!("your server at {}", row.server_version),
+        };
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    listed(&names)
+}
+
+fn scope(found: &LoadSummary) -> String {
+    let is_builtin = found
+        .suites
+        .iter()
+        .any(|row| row.server == LoadedServer::Builtin);
+    match is_builtin {
+        true => format!(
+            "For {} only, since TLS libraries differ tenfold",
+            servers(found)
+        ),
+        false => format!("On {}", servers(found)),
+    }
+}
+
+fn alone(found: &LoadSummary) -> Option<String> {
+    let own = found.server_cpu.first()?;
+    let microseconds = own.as_asked?.value;
+    Some(format!(
+        "budget {} fully used cores for each 1,000 handshakes a second of {}: one core serves \
+         about {}",
+        units::number(microseconds / 1e3),
+        own.suite,
+        whole(1e6 / microseconds)
+    ))
+}
+
+fn for_handshakes(comparison: &LoadComparison, baseline: &str) -> String {
+    let bytes = comparison.bytes_down.difference.value;
+    let traffic = format!("{} sent on each", more(bytes, units::bytes(bytes.abs())));
+    let suites = format!("{} than for {baseline}", comparison.suite);
+    let Some((cpu, increase)) = comparison
+        .server_cpu_us
+        .and_then(|cpu| Some((cpu, cpu.increase()?)))
+    else {
+        return format!("budget {traffic} handshake for {suites}; its CPU was not read");
+    };
+    let percent = more(increase.value, units::percent(increase.value.abs() * 100.0));
+    format!(
+        "budget {percent} CPU for handshakes with {suites}{}: {} of a core for each 1,000 a \
+         second, with {traffic}",
+        doubt(&cpu),
+        units::signed(units::number(cpu.difference.value / 1e3)),
+    )
+}
+
+fn for_service(found: &LoadSummary, capacity: &Capacity, baseline: &str) -> String {
+    let profile = &found.profiles[0];
+    let with_share = |change: &RoundChange, size: String, noun: &str| {
+        let size = more(change.difference.value, size);
+        format!("{size} {noun} ({}){}", super::share(change), doubt(change))
+    };
+    let mut parts = Vec::new();
+    parts.extend(
+        capacity
+            .cores
+            .map(|cores| with_share(&cores, units::number(cores.difference.value.abs()), "cores")),
+    );
+    let traffic = capacity.bytes_per_month;
+    let size = Unit::Bytes.show(traffic.difference.value.abs());
+    parts.push(with_share(&traffic, size, "traffic a month"));
+    parts.extend(capacity.stored_keys.as_ref().map(|keys| {
+        with_share(
+            &keys.bytes,
+            units::bytes(keys.bytes.difference.value.abs()),
+            "in stored keys",
+        )
+    }));
+    let price = capacity.price_per_month().difference.value;
+    let assumed = profile.inputs.iter().filter(|input| input.assumed).count();
+    format!(
+        "budget {} for {} in place of {baseline} under the profile \"{}\": {} a month{}, with \
+         {assumed} of its {} inputs assumed",
+        listed(&parts),
+        capacity.suite,
+        profile.name,
+        more(
+            price,
+            format!("{} {}", units::number(price.abs()), profile.currency)
+        ),
+        if capacity.cores.is_some() {
+            ""
+        } else {
+            " before CPU, which was not read"
+        },
+        profile.inputs.len(),
+    )
+}
+
+/// `from +0.1% (streaming) to +9.0% (api) in cores`.
+fn range(mut shares: Vec<(f64, &Capacity)>, noun: &str) -> Option<String> {
+    shares.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let end = |(share, capacity): &(f64, &Capacity)| {
+        format!(
+            "{} ({})",
+            units::signed(units::percent(share * 100.0)),
+            capacity.profile
+        )
+    };
+    Some(format!(
+        "from {} to {} in {noun}",
+        end(shares.first()?),
+        end(shares.last()?)
+    ))
+}
+
+fn more(sign: f64, size: String) -> String {
+    size + if sign < 0.0 { " less" } else { " more" }
+}
+
+/// Says so where the rounds could not tell a change from none.
+fn doubt(change: &RoundChange) -> &'static str {
+    match change.difference.interval {
+        Some(interval) if interval.low < 0.0 && interval.high > 0.0 => {
+            ", which is within this run's noise"
+        }
+        _ => "",
+    }
+}

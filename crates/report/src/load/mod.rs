@@ -1,0 +1,168 @@
+//! The report of load experiments, and of the capacity that follows from them.
+
+mod budget;
+mod capacity;
+mod charts;
+mod doubts;
+mod tables;
+
+use pqlab_results::{Estimate, LoadSummary, RoundChange, Saved};
+use pqlab_study::{Load, format_duration};
+
+use crate::chart::Palette;
+use crate::document::Section;
+use crate::trials::words::ends;
+use crate::units::{self, Unit, count};
+
+const MICROSECONDS: Unit = Unit::Other("µs");
+const UNKNOWN: &str = "-";
+
+/// What to budget, in a sentence a suite.
+pub(crate) fn answer(saved: &Saved, section: &mut Section) {
+    let mut sentences = each(saved).flat_map(|(load, found)| budget::sentences(load, found));
+    if let Some(first) = sentences.next() {
+        section.lead(first);
+    }
+    section.list(sentences);
+}
+
+pub(crate) fn brief(saved: &Saved) -> Vec<Section> {
+    let mut opening = Section::default();
+    answer(saved, &mut opening);
+    let mut sections = vec![opening];
+    let palette = Palette::default();
+    for (place, (load, found)) in each(saved).enumerate() {
+        let mut section = Section::new(if saved.study.experiments.len() > 1 {
+            title(load)
+        } else {
+            ""
+        });
+        section.paragraph(description(load, found));
+        section.table(tables::totals(found, &palette));
+        section.table(tables::claims(load, found));
+        section.table(tables::published(found, &palette));
+        for doubt in doubts::all(load, found) {
+            section.warning(doubt);
+        }
+        if place == 0 || found.profiles.len() == 1 {
+            capacity::brief(found, &mut section);
+        }
+        sections.push(section);
+    }
+    sections
+}
+
+pub(crate) fn sections(saved: &Saved, palette: &Palette) -> Vec<Section> {
+    let mut sections = Vec::new();
+    for (load, found) in each(saved) {
+        let mut section = Section::new(title(load));
+        section.paragraph(description(load, found));
+        section.list(load.notes.iter().cloned());
+        for doubt in doubts::all(load, found) {
+            section.warning(doubt);
+        }
+        section.table(tables::totals(found, palette));
+        section.note(LEGEND);
+        section.table(tables::comparisons(found, palette));
+        section.table(tables::claims(load, found));
+        section.table(tables::published(found, palette));
+        charts::add(found, palette, &mut section);
+        section.table(tables::details(found, palette).folded("Latency, memory and bytes"));
+        section.table(tables::search(found).folded("Every rate that the search tried"));
+        sections.push(section);
+
+        let mut section = Section::new(match saved.summary.sections.load.len() {
+            1 => "Capacity and cost".to_owned(),
+            _ => format!("{}: capacity and cost", title(load)),
+        });
+        capacity::add(load, found, palette, &mut section);
+        sections.push(section);
+    }
+    sections
+}
+
+/// The suites' labels, for the report's palette.
+pub(crate) fn suites(saved: &Saved) -> impl Iterator<Item = &String> {
+    let rows = each(saved).flat_map(|(_, found)| &found.suites);
+    rows.map(|row| &row.suite)
+}
+
+const LEGEND: &str = "CPU is user and system time for one connection: a handshake, a small \
+    request and the close. Latency runs from a handshake's scheduled start to its end at the \
+    client, and a failure counts as the timeout. Memory is the server's for one idle connection, \
+    without the kernel's buffers. Intervals come from the rounds in which the suites took turns.";
+
+fn each(saved: &Saved) -> impl Iterator<Item = (&Load, &LoadSummary)> {
+    saved.study.load_experiments().filter_map(|load| {
+        let mut summaries = saved.summary.sections.load.iter();
+        Some((load, summaries.find(|found| found.experiment == load.name)?))
+    })
+}
+
+fn title(load: &Load) -> &str {
+    match (load.title.as_str(), load.name.as_str()) {
+        ("", "load") => "Server load",
+        ("", name) => name,
+        (title, _) => title,
+    }
+}
+
+fn description(load: &Load, found: &LoadSummary) -> String {
+    let duration = format_duration(load.duration);
+    let mut text = match load.rate {
+        Some(rate) => format!(
+            "{} a second for {duration}",
+            count(rate as usize, "new handshake")
+        ),
+        None => format!(
+            "The highest rate held for {duration}, with no failure and 99% of handshakes within \
+             {} of an idle server's time",
+            format_duration(load.max_latency)
+        ),
+    };
+    text += &format!(", on {}.", budget::servers(found));
+    if load.resumed.get() > 0.0 {
+        text += &format!(
+            " {} resume a session.",
+            pqlab_study::format_percent(load.resumed.get())
+        );
+    }
+    if let Some(rate) = found.common_rate.filter(|_| load.rate.is_none()) {
+        text += &format!(
+            " Suites are compared and priced at {} a second.",
+            whole(rate)
+        );
+    }
+    if load.verify_once {
+        text += " The client verified a repeated chain only once.";
+    }
+    text
+}
+
+fn whole(number: impl Into<f64>) -> String {
+    units::fixed(number.into(), 0)
+}
+
+fn or_unknown(figure: Option<String>) -> String {
+    figure.unwrap_or_else(|| UNKNOWN.to_owned())
+}
+
+fn estimate(unit: Unit, estimate: Estimate) -> String {
+    unit.show_estimate(estimate.value, ends(estimate))
+}
+
+fn difference(unit: Unit, difference: Estimate) -> String {
+    unit.show_difference(difference.value, ends(difference))
+}
+
+/// `+15.0%`, for a change whose interval is shown elsewhere.
+fn share(change: &RoundChange) -> String {
+    or_unknown(
+        change
+            .increase()
+            .map(|increase| match increase.value * 100.0 {
+                tiny if tiny != 0.0 && tiny.abs() < 0.1 => units::signed(units::number(tiny) + "%"),
+                percent => units::signed(units::percent(percent)),
+            }),
+    )
+}

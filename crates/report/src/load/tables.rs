@@ -1,0 +1,223 @@
+//! What was measured under load.
+
+use pqlab_results::{Estimate, LoadLimit, LoadRow, LoadSummary, Millis, RoundChange};
+use pqlab_study::{Load, LoadMeasure, Test};
+
+use super::{MICROSECONDS, difference, estimate, or_unknown, whole};
+use crate::chart::Palette;
+use crate::document::{Column, Entry, Table, Tone};
+use crate::trials::claims::finding;
+use crate::units::{self, Unit};
+
+pub(super) fn totals(found: &LoadSummary, palette: &Palette) -> Table {
+    let headings = [
+        "Per s",
+        "Failed",
+        "Server CPU",
+        "Client CPU",
+        "p50",
+        "p99",
+        "Memory",
+    ];
+    let mut table = by_suite(&headings);
+    for row in &found.suites {
+        let figures = [
+            units::number(row.handshakes_per_s),
+            whole(row.failures as f64),
+            cpu(row.server_cpu_us),
+            cpu(row.client_cpu_us),
+            time(row.latency_p50_ms),
+            time(row.latency_p99_ms),
+            bytes(row.server_bytes_per_connection),
+        ];
+        table.row(named(&row.suite, palette, figures));
+    }
+    table
+}
+
+pub(super) fn comparisons(found: &LoadSummary, palette: &Palette) -> Table {
+    let headings = [
+        "Server CPU (95%)",
+        "As a share",
+        "Client CPU (95%)",
+        "Down",
+        "Up",
+    ];
+    let mut table = by_suite(&headings);
+    if let Some(baseline) = found
+        .suites
+        .first()
+        .filter(|_| !found.comparisons.is_empty())
+    {
+        table.group(format!("One handshake, against {}", baseline.suite));
+    }
+    for comparison in &found.comparisons {
+        let server = comparison.server_cpu_us;
+        let increase = server.and_then(|cpu| cpu.increase());
+        let extra = |bytes: RoundChange| Unit::Bytes.show_difference(bytes.difference.value, None);
+        let figures = [
+            or_unknown(server.map(|cpu| difference(MICROSECONDS, cpu.difference))),
+            or_unknown(increase.map(|share| difference(Unit::Percent, share.scaled(100.0)))),
+            difference(MICROSECONDS, comparison.client_cpu_us.difference),
+            extra(comparison.bytes_down),
+            extra(comparison.bytes_up),
+        ];
+        table.row(named(&comparison.suite, palette, figures));
+    }
+    table
+}
+
+pub(super) fn details(found: &LoadSummary, palette: &Palette) -> Table {
+    let mut table = by_suite(&[
+        "Handshakes",
+        "Resumed",
+        "p90",
+        "p99.9",
+        "Slowest",
+        "Start lag, p99",
+        "Down",
+        "Up",
+        "Server memory, early",
+        "At the end",
+    ]);
+    for row in &found.suites {
+        let figures = [
+            whole(row.handshakes as f64),
+            whole(row.resumed as f64),
+            time(row.latency_p90_ms),
+            time(row.latency_p999_ms),
+            time(row.latency_max_ms),
+            time(row.start_lag_p99_ms),
+            bytes(row.handshake_bytes_down),
+            bytes(row.handshake_bytes_up),
+            bytes(row.server_memory_early_bytes.map(|bytes| bytes as f64)),
+            bytes(row.server_memory_late_bytes.map(|bytes| bytes as f64)),
+        ];
+        table.row(named(&row.suite, palette, figures));
+    }
+    table
+}
+
+pub(super) fn search(found: &LoadSummary) -> Table {
+    let numbers = [
+        "Rate",
+        "For",
+        "Failed",
+        "p99",
+        "Server cores",
+        "Client cores",
+    ];
+    let mut table = Table::new(
+        numbers
+            .map(Column::number)
+            .into_iter()
+            .chain([Column::text("Held")]),
+    );
+    for rows in found.search.chunk_by(|a, b| a.place == b.place) {
+        table.group(&rows[0].suite);
+        for row in rows {
+            let figures = [
+                whole(row.rate),
+                units::time(row.duration_s * 1e3),
+                whole(row.failures as f64),
+                time(row.latency_p99_ms),
+                or_unknown(row.server_cores.map(units::number)),
+                units::number(row.client_cores),
+            ];
+            table.row(figures.map(Entry::from).into_iter().chain([held(row)]));
+        }
+    }
+    table
+}
+
+pub(super) fn claims(load: &Load, found: &LoadSummary) -> Table {
+    let mut table = Table::new(["Claim", "Here (95% interval)", "Finding"].map(Column::text));
+    for (claim, judged) in load.claims.iter().zip(&found.claims) {
+        let show = |measured: Estimate| match claim.test {
+            Test::Increase(_) => difference(Unit::Percent, measured.scaled(100.0)),
+            Test::Ratio(_) => estimate(Unit::Other("×"), measured),
+            _ => in_unit(claim.measure, measured),
+        };
+        let cases = judged
+            .cases
+            .iter()
+            .map(|case| or_unknown(case.measured.map(show)));
+        table.row([
+            Entry::from(claim.text.as_str()),
+            cases.collect::<Vec<_>>().join("; ").into(),
+            finding(judged.finding, false),
+        ]);
+    }
+    table
+}
+
+pub(super) fn published(found: &LoadSummary, palette: &Palette) -> Table {
+    let mut table = by_suite(&["Published", "Here (95% interval)", "Here ÷ published"]);
+    for figures in found.published.chunk_by(|a, b| a.measure == b.measure) {
+        table.group(match figures[0].measure {
+            LoadMeasure::ServerCpu => "Server CPU for a handshake",
+            LoadMeasure::HandshakesPerSecond => "Handshakes a second for a core",
+        });
+        for figure in figures {
+            let published = Estimate {
+                value: figure.published,
+                interval: None,
+            };
+            let shown = [
+                in_unit(figure.measure, published),
+                or_unknown(figure.measured.map(|here| in_unit(figure.measure, here))),
+                or_unknown(
+                    figure
+                        .measured
+                        .map(|here| units::number(here.value / figure.published)),
+                ),
+            ];
+            table.row(named(&figure.suite, palette, shown));
+        }
+    }
+    table
+}
+
+pub(super) fn by_suite(headings: &[&str]) -> Table {
+    let figures = headings.iter().copied().map(Column::number);
+    Table::new([Column::text("Suite")].into_iter().chain(figures))
+}
+
+pub(super) fn named(
+    suite: &str,
+    palette: &Palette,
+    figures: impl IntoIterator<Item = String>,
+) -> impl Iterator<Item = Entry> {
+    let name = Entry::keyed(suite, palette.style(suite));
+    [name]
+        .into_iter()
+        .chain(figures.into_iter().map(Entry::from))
+}
+
+fn in_unit(measure: LoadMeasure, figure: Estimate) -> String {
+    match measure {
+        LoadMeasure::ServerCpu => estimate(MICROSECONDS, figure.scaled(1e3)),
+        LoadMeasure::HandshakesPerSecond => estimate(Unit::Other(""), figure),
+    }
+}
+
+fn held(row: &LoadRow) -> Entry {
+    match row.limit {
+        _ if row.held => Entry::toned("yes", Tone::Good),
+        Some(LoadLimit::Server) => Entry::toned("no: the server", Tone::Bad),
+        Some(LoadLimit::Client) => Entry::toned("no: the client", Tone::Unsure),
+        _ => Entry::toned("no", Tone::Unsure),
+    }
+}
+
+fn cpu(microseconds: Option<f64>) -> String {
+    or_unknown(microseconds.map(|cpu| MICROSECONDS.show(cpu)))
+}
+
+fn time(time: Option<Millis>) -> String {
+    or_unknown(time.map(|time| units::time(time.0)))
+}
+
+fn bytes(bytes: Option<f64>) -> String {
+    or_unknown(bytes.map(units::bytes))
+}

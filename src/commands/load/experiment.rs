@@ -1,0 +1,92 @@
+//! Running one load experiment into a results folder, and pricing it again later.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use anyhow::anyhow;
+use indicatif::ProgressBar;
+use pqlab_bench::{LoadError, LoadEvent, run_load};
+use pqlab_results::{Folder, LoadLog, LoadedServer, Profile, Record, Saved};
+use pqlab_study::{Load, Study};
+
+use super::{processes, servers};
+use crate::commands::report::blame;
+use crate::commands::run::RunFlags;
+use crate::exit::{Failure, OrBadInput};
+use crate::interrupt;
+
+/// Refuses what would otherwise fail only after the study's other experiments have run.
+pub(crate) fn check(study: &Study, flags: &RunFlags) -> Result<(), Failure> {
+    for load in study.load_experiments() {
+        profile(load)?;
+        servers::check(load, flags.own_server.as_ref())?;
+    }
+    Ok(())
+}
+
+pub(crate) fn measure(load: &Load, folder: &mut Folder, flags: &RunFlags) -> Result<(), Failure> {
+    let mut log = LoadLog::read(folder.path()).map_err(blame)?;
+    log.begin(load, profile(load)?);
+    let progress = ProgressBar::new_spinner();
+    progress.set_message("Starting the servers");
+    processes::allow_many_connections();
+    let mut peers = Vec::new();
+    for suite in load.resolved_suites().or_bad_input()? {
+        let peer = servers::start(&suite, flags.own_server.as_ref())?;
+        if peer.server == LoadedServer::Nginx {
+            let (name, version) = ("nginx".to_owned(), peer.version.clone());
+            folder
+                .record(Record::Program { name, version })
+                .map_err(blame)?;
+        }
+        peers.push(peer);
+    }
+
+    let mut saving = Ok(());
+    let outcome = run_load(load, &peers, &mut |event| {
+        match event {
+            LoadEvent::Starting(what) => progress.set_message(what),
+            LoadEvent::Tick => progress.tick(),
+            LoadEvent::Row(row) if saving.is_ok() => saving = log.add(*row),
+            LoadEvent::Row(_) => {}
+        }
+        match interrupt::requested() || saving.is_err() {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    });
+    progress.finish_and_clear();
+    saving.map_err(blame)?;
+    match outcome {
+        Ok(()) | Err(LoadError::Stopped) => Ok(()),
+        Err(error) => Err(super::blame(error)),
+    }
+}
+
+pub(crate) fn has_results(folder: &Path) -> bool {
+    LoadLog::read(folder).is_ok_and(|log| !log.is_empty())
+}
+
+/// Prices saved load with another profile. With `keep`, the folder remembers the choice.
+pub(crate) fn reprice(saved: &mut Saved, name_or_path: &str, keep: bool) -> Result<(), Failure> {
+    let profile = Profile::find(name_or_path).or_bad_input()?;
+    let mut log = LoadLog::read(&saved.folder).map_err(blame)?;
+    log.choose_profile(&saved.study, &profile);
+    let priced = log.summarise(&saved.study);
+    if priced.iter().all(|load| load.capacity.is_empty()) {
+        return Err(Failure::bad_input(anyhow!(
+            "--profile needs the load of two suites, and {} has none; `pqlab load` measures it",
+            saved.folder.display()
+        )));
+    }
+    if keep {
+        log.save_profiles().map_err(blame)?;
+    }
+    saved.summary.sections.load = priced;
+    Ok(())
+}
+
+fn profile(load: &Load) -> Result<Option<Profile>, Failure> {
+    let found = load.profile.as_deref().map(Profile::find);
+    found.transpose().or_bad_input()
+}

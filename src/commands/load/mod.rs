@@ -1,0 +1,217 @@
+//! `pqlab load`, and the load experiments of `pqlab run`.
+
+mod experiment;
+#[cfg_attr(
+    not(all(target_os = "linux", feature = "kernel")),
+    path = "portable.rs"
+)]
+#[cfg_attr(all(target_os = "linux", feature = "kernel"), path = "linux.rs")]
+mod processes;
+mod servers;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use pqlab_bench::{BuiltinServer, LoadError, Target};
+use pqlab_crypto::KeyExchange;
+use pqlab_study::{
+    Experiment, Load, Options, Probability, Study, Suite, SuiteSpec, parse_duration, parse_percent,
+};
+
+pub(crate) use experiment::{check, has_results, measure, reprice};
+pub(crate) use servers::{OwnServer, prefer_nginx};
+
+use super::run::{RunFlags, run_study};
+use crate::exit::{Exit, Failure, OrBadInput, Outcome};
+use crate::output;
+
+const DEFAULT_SUITES: [&str; 3] = [
+    "X25519+ECDSA-P256",
+    "X25519MLKEM768+ECDSA-P256",
+    "X25519MLKEM768+ML-DSA-65",
+];
+/// Where a search stops on a server that is not on loopback, unless the user says otherwise.
+const REMOTE_MAX_RATE: u32 = 1000;
+/// One byte more than a certificate file may have, so that the reader sees the excess.
+const MOST_CA_BYTES: u64 = (16 << 20) + 1;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// KEX+SIGNATURE[,OPTION]...; repeat it for each suite, the baseline first
+    #[arg(long = "suite", value_name = "SUITE")]
+    suites: Vec<SuiteSpec>,
+
+    /// A suite option for every suite, such as protocol=h2 or server=builtin
+    #[arg(long, value_name = "OPTION")]
+    set: Vec<Options>,
+
+    /// New handshakes a second [default: search for the highest that the server holds]
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
+    rate: Option<u32>,
+
+    /// How long each suite is loaded
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
+    duration: Duration,
+
+    /// The share of handshakes that resume a session, such as 60%
+    #[arg(long, value_name = "SHARE", value_parser = parse_share)]
+    resumed: Option<Probability>,
+
+    /// Price one service: e-commerce, api, streaming, cdn, iot, messaging, or a file of your own
+    #[arg(long, value_name = "NAME|FILE")]
+    profile: Option<String>,
+
+    /// The turns that the suites take within the duration [default: up to 10]
+    #[arg(long, value_name = "N")]
+    rounds: Option<u32>,
+
+    /// Where the search stops [default: 50000, or 1000 off loopback]
+    #[arg(long, value_name = "N", conflicts_with = "rate")]
+    max_rate: Option<u32>,
+
+    /// A rate is held if 99% of handshakes take at most this much longer than on an idle server
+    #[arg(long, value_name = "TIME", default_value = "100ms", value_parser = parse_duration)]
+    max_latency: Duration,
+
+    /// Give up on a connection, and on a server that completes none, after this long
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
+    timeout: Duration,
+
+    /// Verify a repeated certificate chain only once, which spares the client's CPU
+    #[arg(long)]
+    verify_once: bool,
+
+    /// Load your own server, in place of nginx or the built-in one
+    #[arg(long, value_name = "HOST:PORT", requires = "ca")]
+    target: Option<String>,
+
+    /// The root certificates that the target's chain must lead to
+    #[arg(long, value_name = "FILE", requires = "target")]
+    ca: Option<PathBuf>,
+
+    /// The name on the target's certificate [default: its HOST]
+    #[arg(long, value_name = "NAME", requires = "target")]
+    server_name: Option<String>,
+
+    /// The target's main process, to read its CPU and memory with those of its workers
+    #[arg(long, value_name = "PID", requires = "target")]
+    server_pid: Option<u32>,
+
+    /// Allow a target that is not on loopback. Load only a server that is yours to test
+    #[arg(long, requires = "target")]
+    allow_remote: bool,
+
+    /// The results folder [default: one under ./results]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(args: Args) -> Outcome {
+    let own_server = args.own_server()?;
+    let mut load = Load {
+        name: "load".to_owned(),
+        suites: args.suites,
+        set: args.set,
+        rate: args.rate,
+        duration: args.duration,
+        resumed: args.resumed.unwrap_or_default(),
+        rounds: args.rounds,
+        max_rate: args.max_rate.unwrap_or(match &own_server {
+            Some(own) if !own.target.address().ip().is_loopback() => REMOTE_MAX_RATE,
+            _ => Load::MOST_RATE,
+        }),
+        max_latency: args.max_latency,
+        timeout: args.timeout,
+        verify_once: args.verify_once,
+        profile: args.profile,
+        ..Load::default()
+    };
+    let has_suites = !load.suites.is_empty();
+    if !has_suites {
+        load.suites = DEFAULT_SUITES
+            .iter()
+            .map(|suite| suite.parse())
+            .collect::<Result<_, _>>()?;
+    }
+    load.checked_suites().or_bad_input()?;
+    let of_suites = load.suites.iter().flat_map(SuiteSpec::notes);
+    for note in of_suites.chain(load.set.iter().flat_map(Options::notes)) {
+        output::note(format_args!("note: {note}"));
+    }
+    if let Some(own) = &own_server {
+        if !has_suites {
+            load.suites = hybrid_against_classical(&own.target, load.timeout)?;
+        }
+        load.notes.push(own.note());
+    }
+
+    let mut study = Study::new("load", vec![Experiment::Load(load)]);
+    study.title = "What to budget for post-quantum handshakes".to_owned();
+    let flags = RunFlags {
+        out: args.out,
+        json: args.json,
+        own_server,
+        ..RunFlags::default()
+    };
+    prefer_nginx(&mut study, &flags)?;
+    run_study(&study, &flags)
+}
+
+/// The hidden command that is the built-in server under load.
+pub(crate) fn serve() -> Outcome {
+    BuiltinServer::serve()?;
+    Ok(Exit::Done)
+}
+
+impl Args {
+    fn own_server(&self) -> Result<Option<OwnServer>, Failure> {
+        let Some((text, ca)) = self.target.as_ref().zip(self.ca.as_ref()) else {
+            return Ok(None);
+        };
+        let roots = read_limited(ca)
+            .and_then(|bytes| Ok(pqlab_crypto::read_certificates(&bytes)?))
+            .with_context(|| format!("cannot use --ca {ca:?}"))
+            .or_bad_input()?;
+        let target = Target::resolve(text, self.server_name.as_deref(), roots, self.allow_remote);
+        let own = OwnServer {
+            target: target.map_err(blame)?,
+            pid: self.server_pid,
+        };
+        processes::of_target(own.pid)?;
+        Ok(Some(own))
+    }
+}
+
+/// A client cannot choose a server's certificate, so only the key exchange differs.
+fn hybrid_against_classical(target: &Target, timeout: Duration) -> Result<Vec<SuiteSpec>, Failure> {
+    let signature = target.signature(timeout).map_err(blame)?;
+    let groups = [KeyExchange::X25519, KeyExchange::X25519_MLKEM768];
+    Ok(groups
+        .map(|group| Suite::new(group, signature).into())
+        .into())
+}
+
+fn read_limited(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?
+        .take(MOST_CA_BYTES)
+        .read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn parse_share(text: &str) -> anyhow::Result<Probability> {
+    Probability::new(parse_percent(text)?).ok_or_else(|| anyhow!("it is more than 100%"))
+}
+
+fn blame(error: LoadError) -> Failure {
+    match error {
+        LoadError::Refused(_) => Failure::bad_input(error),
+        _ => error.into(),
+    }
+}
