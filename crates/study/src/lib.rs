@@ -4,22 +4,24 @@
 //! experiments into [`Cell`]s, which an engine runs, and [`Comparison`]s, which are then judged.
 
 mod advice;
+mod builtin;
 mod cell;
 mod claim;
 mod error;
 mod experiment;
 mod figure;
+mod file;
 mod network;
 mod overrides;
 mod page;
 mod plan;
-mod spec;
 mod study;
 mod suite;
 mod text;
 mod units;
 
 pub use advice::{Actor, FIELD_LIMITS, FieldLimit, LimitOn, Mitigation};
+pub use builtin::{BUILT_IN_STUDIES, BuiltInStudy};
 pub use cell::{Cell, CellId, Job, Trial, Work};
 pub use claim::{Bound, Claim, Published, Relation, Test};
 pub use error::Error;
@@ -37,8 +39,8 @@ pub use plan::{
     Ranking, Role, Shard,
 };
 pub use pqlab_link::{BitRate, Both, Direction, Path, Probability};
-pub use spec::{Options, SuiteSpec};
 pub use study::Study;
+pub use suite::spec::{Options, SuiteSpec};
 pub use suite::{
     AddressValidation, ClientProgram, CongestionControl, Protocol, ServerProgram, Suite, Twin,
 };

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::{Budget, Network, Options, SuiteSpec};
+use crate::error::{Quoted, refuse};
+use crate::{Budget, Error, Experiment, Network, Options, Study, SuiteSpec};
 
 /// What the user's flags change. An empty list or `None` leaves the study's own value.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,4 +19,100 @@ pub struct Overrides {
     pub time_limit: Option<Duration>,
     /// Keeps only the experiments with these names.
     pub experiments: Vec<String>,
+}
+
+impl Study {
+    /// Lays flags over the study and checks the result. The notes are for the user.
+    pub fn apply(&mut self, overrides: &Overrides) -> Result<Vec<String>, Error> {
+        self.keep_experiments(&overrides.experiments)?;
+        self.refuse_idle_flags(overrides)?;
+        self.seed = overrides.seed.unwrap_or(self.seed);
+        self.time_limit = overrides.time_limit.unwrap_or(self.time_limit);
+        let mut notes = Vec::new();
+        let claims = self.claim_count();
+        for experiment in &mut self.experiments {
+            match experiment {
+                Experiment::Trials(trials) => {
+                    trials.apply(overrides);
+                    notes.extend(trials.name_notes());
+                    let swept = trials
+                        .sweep
+                        .as_ref()
+                        .filter(|sweep| sweep.overrules(&overrides.set));
+                    notes.extend(swept.map(|sweep| {
+                        let name = Quoted(&trials.name);
+                        format!(
+                            "experiment {name} sweeps {}, so --set does not change it there",
+                            sweep.over
+                        )
+                    }));
+                }
+                Experiment::Bench(bench) => {
+                    bench.apply(overrides);
+                    notes.extend(bench.name_notes());
+                }
+                Experiment::Load(load) => {
+                    load.apply(overrides);
+                    notes.extend(load.name_notes());
+                }
+            }
+        }
+        if self.claim_count() < claims {
+            let changed = "Flags changed what the study measures, so claims about the original are not judged, and its notes may not all apply.";
+            self.notes.push(changed.to_owned());
+            notes.push(changed.to_owned());
+        }
+        notes.extend(self.plan()?.notes);
+        let mut seen = std::collections::HashSet::new();
+        notes.retain(|note| seen.insert(note.clone()));
+        Ok(notes)
+    }
+
+    fn keep_experiments(&mut self, wanted: &[String]) -> Result<(), Error> {
+        let names: Vec<_> = self.experiments.iter().map(Experiment::name).collect();
+        let is_known = |typed: &&String| names.iter().any(|name| name.eq_ignore_ascii_case(typed));
+        if let Some(typed) = wanted.iter().find(|typed| !is_known(typed)) {
+            return Err(Error::unknown("experiment", typed, &names));
+        }
+        self.experiments.retain(|experiment| {
+            wanted.is_empty()
+                || wanted
+                    .iter()
+                    .any(|typed| typed.eq_ignore_ascii_case(experiment.name()))
+        });
+        Ok(())
+    }
+
+    /// A flag that nothing would obey is refused, lest its user believe that it was.
+    fn refuse_idle_flags(&self, overrides: &Overrides) -> Result<(), Error> {
+        let trials = self.trial_experiments().next().is_some();
+        let bench = self.bench_experiments().next().is_some();
+        let load = self.load_experiments().next().is_some();
+        let flags = [
+            ("--suite", !overrides.suites.is_empty(), trials || load),
+            ("--set", !overrides.set.is_empty(), trials || load),
+            ("--network", !overrides.networks.is_empty(), trials),
+            ("--budget", overrides.budget.is_some(), trials),
+            ("--size", !overrides.sizes.is_empty(), trials || bench),
+            ("--trials", overrides.trials.is_some(), trials || bench),
+        ];
+        match flags
+            .iter()
+            .find(|(_, is_given, is_used)| *is_given && !is_used)
+        {
+            Some((flag, ..)) => {
+                refuse!("{flag} applies to none of this study's experiments; leave it out")
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn claim_count(&self) -> usize {
+        let of_experiment = |experiment: &Experiment| match experiment {
+            Experiment::Trials(trials) => trials.claims.len(),
+            Experiment::Bench(bench) => bench.claims.len(),
+            Experiment::Load(load) => load.claims.len(),
+        };
+        self.experiments.iter().map(of_experiment).sum()
+    }
 }

@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Protocol;
+use crate::error::refuse;
+use crate::{Error, Protocol};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Page {
     pub origins: Vec<Origin>,
     /// A request comes after the one that it waits for.
     pub requests: Vec<Request>,
     /// The site's real chain in DER, leaf first, for `twin=`. It may be empty.
+    #[serde(default, with = "in_hex", skip_serializing_if = "Vec::is_empty")]
     pub chain: Vec<Vec<u8>>,
 }
 
@@ -24,6 +27,7 @@ pub struct OriginId(pub usize);
 pub struct RequestId(pub usize);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Origin {
     /// For display only: it is never resolved or contacted.
     pub name: String,
@@ -34,6 +38,7 @@ pub struct Origin {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Request {
     /// For display only.
     pub label: String,
@@ -43,9 +48,11 @@ pub struct Request {
     /// The same for the response.
     pub response_bytes: u64,
     /// How long the server thinks before it answers.
+    #[serde(default, with = "crate::text::unit")]
     pub server_wait: Duration,
     pub start: Start,
     /// The browser's own time between `start` and issuing the request.
+    #[serde(default, with = "crate::text::unit")]
     pub pause: Duration,
 }
 
@@ -56,4 +63,71 @@ pub enum Start {
     Navigation,
     FirstByteOf(RequestId),
     LastByteOf(RequestId),
+}
+
+impl Page {
+    const MOST_REQUESTS: usize = 100_000;
+    const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
+
+    /// Refuses a page that an engine could not finish.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if !(1..=Self::MOST_REQUESTS).contains(&self.requests.len()) {
+            refuse!("a page has from 1 to {} requests", Self::MOST_REQUESTS);
+        }
+        for (index, request) in self.requests.iter().enumerate() {
+            self.check_request(RequestId(index), request)
+                .map_err(|error| {
+                    error
+                        .about(&request.label)
+                        .within(format!("request {index}"))
+                })?;
+        }
+        Ok(())
+    }
+
+    fn check_request(&self, id: RequestId, request: &Request) -> Result<(), Error> {
+        if request.origin.0 >= self.origins.len() {
+            refuse!(
+                "there is no origin {}; the page has {}, counted from 0",
+                request.origin.0,
+                self.origins.len()
+            );
+        }
+        if let Start::FirstByteOf(earlier) | Start::LastByteOf(earlier) = request.start
+            && earlier >= id
+        {
+            refuse!(
+                "it waits for request {}, which must come before it",
+                earlier.0
+            );
+        }
+        if request.request_bytes.max(request.response_bytes) > crate::Trials::LARGEST_SIZE {
+            refuse!("it is larger than 1TB");
+        }
+        if request.server_wait.max(request.pause) > Self::LONGEST_WAIT {
+            refuse!("it waits for more than a day");
+        }
+        Ok(())
+    }
+}
+
+mod in_hex {
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub(super) fn serialize<S: Serializer>(chain: &[Vec<u8>], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(chain.iter().map(hex::encode))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Vec<Vec<u8>>, D::Error> {
+        let certificates = Vec::<String>::deserialize(from)?;
+        let decoded = certificates
+            .iter()
+            .map(hex::decode)
+            .collect::<Result<_, _>>();
+        decoded.map_err(|error| {
+            de::Error::custom(format!("a certificate must be DER in hexadecimal: {error}"))
+        })
+    }
 }

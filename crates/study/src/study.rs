@@ -1,8 +1,12 @@
 //! A study: named experiments, with where they come from.
 
+use std::path::Path;
 use std::time::Duration;
 
-use crate::{Bench, Error, Experiment, Load, Overrides, Plan, Trials};
+use sha2::{Digest, Sha256};
+
+use crate::error::{Quoted, refuse};
+use crate::{Bench, BuiltInStudy, Error, Experiment, Load, Overrides, Plan, Trials, builtin};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Study {
@@ -24,6 +28,7 @@ pub struct Study {
 impl Study {
     pub const DEFAULT_SEED: u64 = 1;
     pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(300);
+    const MOST_EXPERIMENTS: usize = 1000;
 
     /// A study built in code. Its fields may be set afterwards; [`Study::plan`] checks them.
     pub fn new(name: &str, experiments: Vec<Experiment>) -> Self {
@@ -42,35 +47,41 @@ impl Study {
     /// Reads a built-in study or a file, or with `None` starts from the default comparison, and
     /// lays the flags over it. The notes are for the user.
     pub fn load(
-        _name_or_path: Option<&str>,
-        _overrides: &Overrides,
+        name_or_path: Option<&str>,
+        overrides: &Overrides,
     ) -> Result<(Self, Vec<String>), Error> {
-        todo!()
-    }
-
-    /// Reads the text of a study file. `file_name` is for error messages.
-    pub fn from_toml(_text: &str, _file_name: &str) -> Result<Self, Error> {
-        todo!()
-    }
-
-    /// Lays flags over the study and checks the result. The notes are for the user.
-    pub fn apply(&mut self, _overrides: &Overrides) -> Result<Vec<String>, Error> {
-        todo!()
-    }
-
-    /// The study with every default written out. Reading it gives the same study.
-    pub fn to_toml(&self) -> String {
-        todo!()
+        let mut study = match name_or_path {
+            None => Self::from_toml(builtin::DEFAULT_COMPARISON, "run")?,
+            Some(name) => match BuiltInStudy::named(name) {
+                Ok(built_in) => built_in.study()?,
+                Err(_) if Path::new(name).exists() => Self::read(Path::new(name))?,
+                Err(unknown) => return Err(unknown.within("no such file")),
+            },
+        };
+        if name_or_path.is_none() && !(overrides.suites.is_empty() && overrides.set.is_empty()) {
+            study.title = "A comparison of TLS suites".to_owned();
+        }
+        let notes = study.apply(overrides)?;
+        Ok((study, notes))
     }
 
     /// A digest of everything but the time limit, in hexadecimal.
     pub fn identity(&self) -> String {
-        todo!()
+        let timeless = Self {
+            time_limit: Self::DEFAULT_TIME_LIMIT,
+            ..self.clone()
+        };
+        hex::encode(&Sha256::digest(timeless.to_toml())[..8])
     }
 
-    /// Expands the trial experiments.
+    /// Checks the whole study, and expands its trial experiments.
     pub fn plan(&self) -> Result<Plan, Error> {
-        todo!()
+        self.check_heading()?;
+        let mut plan = Plan::default();
+        for index in 0..self.experiments.len() {
+            self.plan_experiment(index, &mut plan)?;
+        }
+        Ok(plan)
     }
 
     pub fn experiment(&self, name: &str) -> Option<&Experiment> {
@@ -105,4 +116,75 @@ impl Study {
                 _ => None,
             })
     }
+
+    pub(crate) fn check_heading(&self) -> Result<(), Error> {
+        check_name(&self.name)?;
+        check_prose(
+            [&self.title, &self.source]
+                .into_iter()
+                .chain(&self.notes)
+                .chain(&self.assumptions),
+        )?;
+        if self.time_limit.is_zero() {
+            return Err(Error::new("the time limit must be above zero").about("time-limit"));
+        }
+        if !(1..=Self::MOST_EXPERIMENTS).contains(&self.experiments.len()) {
+            refuse!(
+                "a study has from 1 to {} experiments, each under a line [[experiment]]",
+                Self::MOST_EXPERIMENTS
+            );
+        }
+        Ok(())
+    }
+
+    pub(crate) fn plan_experiment(&self, index: usize, plan: &mut Plan) -> Result<(), Error> {
+        let experiment = &self.experiments[index];
+        let name = experiment.name();
+        check_name(name)?;
+        if self.experiments[..index]
+            .iter()
+            .any(|other| other.name().eq_ignore_ascii_case(name))
+        {
+            let twice = format!("two experiments are named {}; rename one", Quoted(name));
+            return Err(Error::new(twice).about(name));
+        }
+        check_prose([experiment.title()])?;
+        check_prose(experiment.notes())?;
+        let planned = match experiment {
+            Experiment::Trials(trials) => plan.add(trials, self.seed),
+            Experiment::Bench(bench) => bench.check(),
+            Experiment::Load(load) => load.check(),
+        };
+        match self.experiments.len() {
+            1 => planned,
+            _ => planned.map_err(|error| error.within(format!("experiment {}", Quoted(name)))),
+        }
+    }
+}
+
+fn check_name(name: &str) -> Result<(), Error> {
+    const LONGEST: usize = 300;
+    if name.trim().is_empty() {
+        refuse!("it has no name; add a line such as name = \"mobile\"");
+    }
+    if name.len() > LONGEST || name.trim() != name || name.contains(char::is_control) {
+        let rule = format!(
+            "{} cannot be a name, which is one line of at most {LONGEST} bytes with no space at either end",
+            Quoted(name)
+        );
+        return Err(Error::new(rule).about(name));
+    }
+    Ok(())
+}
+
+/// Refuses characters that a terminal would obey rather than show.
+pub(crate) fn check_prose(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<(), Error> {
+    for text in texts {
+        let text = text.as_ref();
+        if text.contains(|c: char| c.is_control() && c != '\n' && c != '\t') {
+            let found = format!("{} contains a control character; remove it", Quoted(text));
+            return Err(Error::new(found).about(text));
+        }
+    }
+    Ok(())
 }

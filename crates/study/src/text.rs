@@ -49,6 +49,10 @@ impl<T> de::Visitor<'_> for Parser<T> {
         self.0(text).map_err(E::custom)
     }
 
+    fn visit_bool<E: de::Error>(self, is_on: bool) -> Result<T, E> {
+        self.visit_str(&is_on.to_string())
+    }
+
     fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
         self.visit_str(&number.to_string())
     }
@@ -192,6 +196,9 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 /// Splits `name,key=value,...` into its items.
 pub(crate) fn settings(text: &str) -> Result<Vec<(&str, Option<&str>)>, Error> {
     const LONGEST: usize = 1000;
+    if text.is_empty() {
+        refuse!("it is empty");
+    }
     if text.len() > LONGEST {
         refuse!("it is longer than {LONGEST} characters");
     }

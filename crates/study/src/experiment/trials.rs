@@ -4,8 +4,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Quoted, refuse};
 use crate::text::is_default;
-use crate::{Budget, Claim, Figure, Network, Options, Page, Published, SuiteSpec, Sweep};
+use crate::{
+    Budget, Claim, Error, Figure, Network, Options, Overrides, Page, Published, SuiteSpec, Sweep,
+    units,
+};
 
 /// Every suite on every network with every size, at every point of the sweep.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +68,156 @@ pub struct Pair {
     pub name: String,
     pub baseline: SuiteSpec,
     pub suite: SuiteSpec,
+}
+
+impl Trials {
+    pub(crate) const LARGEST_SIZE: u64 = 1_000_000_000_000;
+
+    pub(crate) fn apply(&mut self, overrides: &Overrides) {
+        let before = self.clone();
+        match (&overrides.suites[..], self.suites.first()) {
+            ([], _) => {}
+            ([suite], Some(baseline)) if self.keep_baseline || self.rank => {
+                self.suites = vec![baseline.clone(), suite.clone()];
+            }
+            (suites, _) => self.suites = suites.to_vec(),
+        }
+        if !overrides.networks.is_empty() {
+            self.networks = overrides.networks.clone();
+        }
+        match &mut self.sweep {
+            _ if overrides.sizes.is_empty() => {}
+            Some(sweep) if sweep.is_over_size() => {
+                sweep.values = overrides
+                    .sizes
+                    .iter()
+                    .copied()
+                    .map(units::format_size)
+                    .collect();
+            }
+            _ => self.sizes = overrides.sizes.clone(),
+        }
+        self.set.extend_from_slice(&overrides.set);
+        if self.suites != before.suites {
+            self.pairs.clear();
+        }
+        // A verdict on other suites or networks than the claim's would be no verdict on the claim.
+        if *self != before {
+            self.claims.clear();
+            let published = std::mem::take(&mut self.published).into_iter();
+            self.published = published
+                .filter(|figure| overrides.set.is_empty() && self.check_published(figure).is_ok())
+                .collect();
+        }
+        self.trials = overrides.trials.unwrap_or(self.trials);
+        self.budget = overrides.budget.or(self.budget);
+    }
+
+    /// Refuses what is wrong with the lists themselves. Planning checks each cell.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.suites.is_empty() {
+            refuse!("it has no suites; add a line such as suites = [\"X25519+ECDSA-P256\"]");
+        }
+        if self.networks.is_empty() {
+            refuse!("it has no networks; add a line such as networks = [\"4g\"]");
+        }
+        if self.trials == 0 {
+            return Err(Error::new("trials must be at least 1").about("trials"));
+        }
+        if let Some(label) = repeated(self.networks.iter().map(Network::label)) {
+            let twice = format!("network {} is listed twice; keep one", Quoted(label));
+            return Err(Error::new(twice).about("networks"));
+        }
+        self.check_work().map_err(|error| error.about("sizes"))?;
+        self.check_budget().map_err(|error| error.about("budget"))?;
+        self.check_ranking().map_err(|error| error.about("rank"))?;
+        crate::study::check_prose(self.claims.iter().map(|claim| &claim.text))?;
+        crate::study::check_prose(self.pairs.iter().map(|pair| &pair.name))
+    }
+
+    pub(crate) fn name_notes(&self) -> Vec<String> {
+        let options = self
+            .set
+            .iter()
+            .chain(&self.changes)
+            .flat_map(Options::notes);
+        let typed = self
+            .suites
+            .iter()
+            .flat_map(SuiteSpec::notes)
+            .chain(options)
+            .cloned();
+        typed
+            .chain(self.sweep.iter().flat_map(Sweep::name_notes))
+            .collect()
+    }
+
+    fn check_work(&self) -> Result<(), Error> {
+        let is_swept = self.sweep.as_ref().is_some_and(Sweep::is_over_size);
+        match (&self.page, is_swept, self.sizes.is_empty()) {
+            (Some(page), false, true) => return page.check(),
+            (Some(_), ..) => refuse!("a page has its own sizes; give a page or sizes, not both"),
+            (None, true, false) => refuse!("the sweep sets the size; remove sizes"),
+            (None, false, true) => {
+                refuse!("it has no sizes; add a line such as sizes = [\"50kB\"]")
+            }
+            (None, ..) => {}
+        }
+        if let Some(size) = repeated(self.sizes.iter()) {
+            refuse!(
+                "size {} is listed twice; keep one",
+                units::format_size(*size)
+            );
+        }
+        Ok(())
+    }
+
+    fn check_budget(&self) -> Result<(), Error> {
+        match (self.figure.metric, self.budget) {
+            (crate::Metric::ClientHello, _) => {
+                let size =
+                    "client-hello serves claims only; an experiment judges a time or the rate";
+                Err(Error::new(size).about("figure"))
+            }
+            (crate::Metric::Rate, Some(Budget::Absolute(_))) => {
+                refuse!("a rate's budget is a share by which it may fall, such as 10%")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_ranking(&self) -> Result<(), Error> {
+        if !self.rank {
+            return match self.changes.is_empty() {
+                true => Ok(()),
+                false => {
+                    Err(Error::new("changes are for a ranking; add rank = true").about("changes"))
+                }
+            };
+        }
+        if self.suites.len() != 2 {
+            refuse!(
+                "a ranking takes two suites, the classical baseline and then the post-quantum \
+                 reference, not {}; a single --suite replaces the reference",
+                self.suites.len()
+            );
+        }
+        if self.changes.is_empty() {
+            refuse!("it has nothing to rank; add a line such as changes = [\"initcwnd=30\"]");
+        }
+        if !self.pairs.is_empty() {
+            refuse!("a ranking makes its own pairs; remove them");
+        }
+        if self.figure.metric == crate::Metric::Rate {
+            refuse!("a ranking is by time won back; choose a figure such as \"mean ttlb\"");
+        }
+        Ok(())
+    }
+}
+
+fn repeated<T: Copy + Ord>(items: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut seen = std::collections::BTreeSet::new();
+    items.into_iter().find(|item| !seen.insert(*item))
 }
 
 impl Default for Trials {

@@ -1,8 +1,16 @@
 //! A study's trial experiments, expanded into cells and comparisons.
 
-use std::time::Duration;
+mod expand;
+mod fit;
+mod forecast;
+mod select;
+mod shard;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+pub use fit::{Fit, NotMeasured};
+pub use shard::Shard;
 
 use crate::{Amount, Budget, Cell, CellId, Claim, Figure, Mitigation, Trial};
 
@@ -39,7 +47,8 @@ pub struct Group {
     pub cells: Vec<CellId>,
     /// For each cell.
     pub trials: u32,
-    seed: u64,
+    /// A digest of all that its trials' seeds depend on, which never includes a suite.
+    seed: [u8; 32],
 }
 
 /// Two cells of one group, whose trials pair up by number.
@@ -85,7 +94,7 @@ pub struct RankedChange {
     pub label: String,
     /// The reference with the change.
     pub cell: CellId,
-    /// The baseline with the change, unless the change is one of algorithm or cannot apply to it.
+    /// The baseline with the change, less any new algorithms; `None` if that leaves it as it was.
     pub classical: Option<CellId>,
     /// One for each thing that it alters.
     pub mitigations: Vec<&'static Mitigation>,
@@ -111,30 +120,10 @@ pub struct PublishedCell {
     pub value: Amount,
 }
 
-/// Part `index` of `count`, written `2/8` and counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Shard {
-    index: u32,
-    count: u32,
-}
-
-/// What can be measured within a time limit.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fit {
-    pub measured: Vec<GroupId>,
-    /// Of the wall time that those take together.
-    pub estimate: Duration,
-    pub not_measured: Vec<NotMeasured>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct NotMeasured {
-    pub group: GroupId,
-    /// Of the wall time that it would take alone.
-    pub estimate: Duration,
-}
-
 impl Plan {
+    pub const MOST_CELLS: u64 = 100_000;
+    pub const MOST_TRIALS: u64 = 10_000_000;
+
     pub fn group_of(&self, cell: CellId) -> &Group {
         let after = self.groups.partition_point(|group| group.cells[0] <= cell);
         &self.groups[after - 1]
@@ -146,68 +135,29 @@ impl Plan {
     }
 
     /// A shard's trials, by number and then by cell, so that suites are interleaved.
-    pub fn trials(&self, _shard: Shard) -> impl Iterator<Item = Trial> + '_ {
-        self.groups.iter().map(|group| todo!("{}", group.seed))
-    }
-
-    /// A forecast of the wall time that the kernel engine needs for these groups.
-    pub fn estimate(&self, _groups: &[GroupId], _most_in_flight: Option<usize>) -> Duration {
-        todo!()
-    }
-
-    /// Leaves out the longest groups until the rest fit. It depends on the study alone, so that
-    /// every shard and every later report decides the same.
-    pub fn fit(&self, _time_limit: Duration) -> Fit {
-        todo!()
-    }
-}
-
-impl Shard {
-    /// The whole plan.
-    pub const ALL: Self = Self { index: 1, count: 1 };
-
-    pub fn index(self) -> u32 {
-        self.index
-    }
-
-    pub fn count(self) -> u32 {
-        self.count
-    }
-
-    /// Whether this shard runs trial `number` of the group's cells.
-    pub fn holds(self, group: GroupId, number: u32) -> bool {
-        (group.0 as u64 + u64::from(number) - 1) % u64::from(self.count)
-            == u64::from(self.index - 1)
-    }
-}
-
-impl std::str::FromStr for Shard {
-    type Err = crate::Error;
-
-    fn from_str(text: &str) -> Result<Self, crate::Error> {
-        let numbers = text.split_once('/').and_then(|(index, count)| {
-            Some((index.trim().parse().ok()?, count.trim().parse().ok()?))
+    pub fn trials(&self, shard: Shard) -> impl Iterator<Item = Trial> + '_ {
+        let mut groups: Vec<&Group> = self.groups.iter().collect();
+        let rounds = (1..).map_while(move |number| {
+            groups.retain(|group| group.trials >= number);
+            let held = groups.iter().filter(|group| shard.holds(group.id, number));
+            let round: Vec<_> = held
+                .flat_map(|group| group.trials_numbered(number))
+                .collect();
+            (!groups.is_empty()).then_some(round)
         });
-        match numbers {
-            Some((index, count)) if (1..=count).contains(&index) => Ok(Self { index, count }),
-            _ => crate::error::refuse!(
-                "{text:?} is not a shard; write I/N with I from 1 to N, such as 2/8"
-            ),
-        }
+        rounds.flatten()
     }
 }
 
-impl std::fmt::Display for Shard {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}/{}", self.index, self.count)
-    }
-}
-
-crate::text::as_text!(Shard);
-
-impl Cell {
-    /// A rough forecast of the CPU time that one trial costs the kernel engine.
-    pub fn expected_cpu(&self) -> Duration {
-        Duration::from_micros(2000 + 8 * (self.work.size_bytes() / 1448))
+impl Group {
+    fn trials_numbered(&self, number: u32) -> impl Iterator<Item = Trial> + '_ {
+        let digest = Sha256::new()
+            .chain_update(self.seed)
+            .chain_update(number.to_le_bytes())
+            .finalize();
+        let seed = u64::from_le_bytes(std::array::from_fn(|index| digest[index]));
+        self.cells
+            .iter()
+            .map(move |&cell| Trial { cell, number, seed })
     }
 }

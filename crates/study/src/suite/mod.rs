@@ -1,5 +1,10 @@
 //! Everything that the two ends are set to.
 
+mod flight;
+pub(crate) mod options;
+mod rules;
+pub(crate) mod spec;
+
 use std::time::Duration;
 
 use pqlab_crypto::{ChainKind, KeyExchange, SignatureAlgorithm};

@@ -1,0 +1,45 @@
+//! The studies that come with pqlab. Each is an ordinary study file.
+
+use crate::text::keyword;
+use crate::{Error, Study};
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct BuiltInStudy {
+    pub name: &'static str,
+    /// The file, with its comments.
+    pub text: &'static str,
+}
+
+macro_rules! embed {
+    ($name:literal) => {
+        BuiltInStudy {
+            name: $name,
+            text: include_str!(concat!("../studies/", $name, ".toml")),
+        }
+    };
+}
+
+pub static BUILT_IN_STUDIES: &[BuiltInStudy] = &[
+    embed!("website-response"),
+    embed!("time-to-last-byte"),
+    embed!("mitigations"),
+    // One line for each file in `studies/`.
+];
+
+/// What flags alone start from.
+pub(crate) const DEFAULT_COMPARISON: &str = include_str!("../studies/run.toml");
+
+impl BuiltInStudy {
+    /// Finds one whatever the case, or suggests the nearest.
+    pub fn named(name: &str) -> Result<&'static Self, Error> {
+        let names: Vec<_> = BUILT_IN_STUDIES
+            .iter()
+            .map(|study| (study.name, study))
+            .collect();
+        keyword("study", name, &names)
+    }
+
+    pub fn study(&self) -> Result<Study, Error> {
+        Study::from_toml(self.text, self.name)
+    }
+}

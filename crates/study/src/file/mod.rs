@@ -1,0 +1,195 @@
+//! Study files, read and written.
+
+mod encoding;
+mod source;
+
+use std::ops::Range;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::text::keyword;
+use crate::{Error, Experiment, Plan, Study};
+use source::{Node, Source};
+
+const FORMAT: u32 = 1;
+
+/// A file's top level.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Heading {
+    format: u32,
+    name: Option<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    title: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    source: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    assumptions: Vec<String>,
+    seed: Option<u64>,
+    #[serde(default, with = "crate::text::unit")]
+    time_limit: Option<Duration>,
+    /// Taken out before the rest is read, and named here for the sake of suggestions.
+    #[serde(default, deserialize_with = "no_experiments")]
+    experiment: Vec<Experiment>,
+}
+
+impl Study {
+    /// Reads a study file, or the one in a results folder.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let path = if path.is_dir() {
+            &path.join("study.toml")
+        } else {
+            path
+        };
+        let name = path.display().to_string();
+        let text = encoding::read(path).map_err(|error| error.within(&name))?;
+        Self::from_toml(&text, &name)
+    }
+
+    /// Reads and checks the text of a study file. `file_name` is for error messages, and its stem
+    /// names a study that does not name itself.
+    pub fn from_toml(text: &str, file_name: &str) -> Result<Self, Error> {
+        let text = text
+            .trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n")
+            .replace('\r', "\n");
+        let source = Source {
+            text: &text,
+            name: file_name,
+        };
+        let mut root = source.parse()?;
+        check_format(&source, &root)?;
+        let whole = root.clone();
+        let tables = take_experiments(&source, &mut root)?;
+        let heading: Heading = source.read(root)?;
+        let experiments = tables
+            .iter()
+            .map(|table| read_experiment(&source, table.clone(), tables.len() == 1));
+        let stem = || {
+            Path::new(file_name)
+                .file_stem()
+                .unwrap_or("study".as_ref())
+                .to_string_lossy()
+                .trim()
+                .to_owned()
+        };
+        let study = Self {
+            name: heading.name.unwrap_or_else(stem),
+            title: heading.title,
+            source: heading.source,
+            notes: heading.notes,
+            assumptions: heading.assumptions,
+            seed: heading.seed.unwrap_or(Self::DEFAULT_SEED),
+            time_limit: heading.time_limit.unwrap_or(Self::DEFAULT_TIME_LIMIT),
+            experiments: experiments.collect::<Result<_, _>>()?,
+        };
+        study
+            .check_heading()
+            .map_err(|error| source.locate(error, &whole))?;
+        let mut plan = Plan::default();
+        for (index, table) in tables.iter().enumerate() {
+            study
+                .plan_experiment(index, &mut plan)
+                .map_err(|error| source.locate(error, table))?;
+        }
+        Ok(study)
+    }
+
+    /// The study with its sweeps, seed and trials written out. Reading it gives the same study.
+    pub fn to_toml(&self) -> String {
+        let file = Heading {
+            format: FORMAT,
+            name: Some(self.name.clone()),
+            title: self.title.clone(),
+            source: self.source.clone(),
+            notes: self.notes.clone(),
+            assumptions: self.assumptions.clone(),
+            seed: Some(self.seed),
+            time_limit: Some(self.time_limit),
+            experiment: self.experiments.clone(),
+        };
+        toml::to_string_pretty(&file)
+            .expect("a study holds only strings, numbers, lists and tables")
+    }
+}
+
+/// Comes before everything else, since another format's keys would be unknown.
+fn check_format(source: &Source, root: &Node) -> Result<(), Error> {
+    let Some(format) = root.get_ref().get("format") else {
+        let missing =
+            format!("it does not give its format; begin it with the line format = {FORMAT}");
+        return Err(source.at(0..0, missing));
+    };
+    match source.read::<u32>(format.clone())? {
+        FORMAT => Ok(()),
+        other => Err(source.at(
+            format.span(),
+            format!(
+                "this pqlab reads format {FORMAT}, not {other}; use the pqlab that wrote the file"
+            ),
+        )),
+    }
+}
+
+fn take_experiments<'a>(source: &Source, root: &mut Node<'a>) -> Result<Vec<Node<'a>>, Error> {
+    let Some(list) = table_of(root).and_then(|table| table.remove("experiment")) else {
+        return Ok(Vec::new());
+    };
+    let span: Range<usize> = list.span();
+    match list.into_inner() {
+        DeValue::Array(tables) => Ok(tables.into_iter().collect()),
+        _ => Err(source.at(
+            span,
+            "experiments are a list; write [[experiment]], with two brackets",
+        )),
+    }
+}
+
+fn read_experiment(source: &Source, mut table: Node, is_alone: bool) -> Result<Experiment, Error> {
+    type Reader = fn(&Source, Node) -> Result<Experiment, Error>;
+    let readers: [(&str, Reader); 3] = [
+        ("trials", |source, table| {
+            source.read(table).map(Experiment::Trials)
+        }),
+        ("bench", |source, table| {
+            source.read(table).map(Experiment::Bench)
+        }),
+        ("load", |source, table| {
+            source.read(table).map(Experiment::Load)
+        }),
+    ];
+    let span = table.span();
+    let Some(keys) = table_of(&mut table) else {
+        return Err(source.at(
+            span,
+            "an experiment is a table, under a line [[experiment]]",
+        ));
+    };
+    if is_alone && !keys.contains_key("name") {
+        let name = Spanned::new(span.clone(), DeValue::String("main".into()));
+        keys.insert(Spanned::new(span, "name".into()), name);
+    }
+    let reader = match keys.remove("kind") {
+        None => readers[0].1,
+        Some(kind) => keyword("kind", &source.read::<String>(kind.clone())?, &readers)
+            .map_err(|error| source.at(kind.span(), error))?,
+    };
+    reader(source, table)
+}
+
+fn table_of<'a, 'b>(node: &'b mut Node<'a>) -> Option<&'b mut DeTable<'a>> {
+    match node.get_mut() {
+        DeValue::Table(table) => Some(table),
+        _ => None,
+    }
+}
+
+fn no_experiments<'de, D: serde::Deserializer<'de>>(_: D) -> Result<Vec<Experiment>, D::Error> {
+    Ok(Vec::new())
+}

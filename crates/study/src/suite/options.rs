@@ -1,0 +1,307 @@
+//! Each suite option: its name, how it is read and how it is written.
+
+use std::fmt;
+use std::time::Duration;
+
+use pqlab_crypto::{ChainKind, KeyExchange, Named, SignatureAlgorithm};
+
+use crate::error::{Quoted, refuse};
+use crate::text::{format_share, keyword, name_of, parse_share};
+use crate::{
+    AddressValidation, ClientProgram, CongestionControl, Error, OriginId, Probability, Protocol,
+    ServerProgram, Suite, Twin, units,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Key {
+    Chain,
+    Ca,
+    Sct,
+    Initcwnd,
+    Cc,
+    ServerDelay,
+    Protocol,
+    Validate,
+    Resumed,
+    EarlyData,
+    Retry,
+    Mtls,
+    Compress,
+    NoIntermediate,
+    Requests,
+    Reconnect,
+    Server,
+    Client,
+    Twin,
+    ThirdParties,
+    WithoutOrigin,
+    KeyExchange,
+    Signature,
+}
+
+/// In the order of a suite's canonical spelling.
+pub(crate) const KEYS: [(&str, Key); 23] = [
+    ("chain", Key::Chain),
+    ("ca", Key::Ca),
+    ("sct", Key::Sct),
+    ("initcwnd", Key::Initcwnd),
+    ("cc", Key::Cc),
+    ("server-delay", Key::ServerDelay),
+    ("protocol", Key::Protocol),
+    ("validate", Key::Validate),
+    ("resumed", Key::Resumed),
+    ("0rtt", Key::EarlyData),
+    ("retry", Key::Retry),
+    ("mtls", Key::Mtls),
+    ("compress", Key::Compress),
+    ("no-intermediate", Key::NoIntermediate),
+    ("requests", Key::Requests),
+    ("reconnect", Key::Reconnect),
+    ("server", Key::Server),
+    ("client", Key::Client),
+    ("twin", Key::Twin),
+    ("third-parties", Key::ThirdParties),
+    ("without-origin", Key::WithoutOrigin),
+    ("key-exchange", Key::KeyExchange),
+    ("signature", Key::Signature),
+];
+
+const CONTROLS: [(&str, CongestionControl); 3] = [
+    ("cubic", CongestionControl::Cubic),
+    ("bbr", CongestionControl::Bbr),
+    ("reno", CongestionControl::Reno),
+];
+const PROTOCOLS: [(&str, Protocol); 6] = [
+    ("h1", Protocol::H1),
+    ("h2", Protocol::H2),
+    ("h3", Protocol::H3),
+    ("http/1.1", Protocol::H1),
+    ("http/2", Protocol::H2),
+    ("http/3", Protocol::H3),
+];
+const VALIDATIONS: [(&str, AddressValidation); 3] = [
+    ("none", AddressValidation::None),
+    ("retry", AddressValidation::Retry),
+    ("token", AddressValidation::Token),
+];
+const SERVERS: [(&str, ServerProgram); 2] = [
+    ("builtin", ServerProgram::Builtin),
+    ("nginx", ServerProgram::Nginx),
+];
+const CLIENTS: [(&str, ClientProgram); 2] = [
+    ("builtin", ClientProgram::Builtin),
+    ("curl", ClientProgram::Curl),
+];
+const TWINS: [(&str, Twin); 2] = [("today", Twin::Today), ("suite", Twin::Suite)];
+const SWITCH: [(&str, bool); 6] = [
+    ("on", true),
+    ("off", false),
+    ("true", true),
+    ("false", false),
+    ("yes", true),
+    ("no", false),
+];
+
+const LONGEST_DELAY: Duration = Duration::from_secs(60);
+
+impl Key {
+    pub(crate) fn named(name: &str) -> Result<Self, Error> {
+        if keyword("", name, &crate::network::KEYS).is_ok() {
+            refuse!("{name} is a setting of the network, as in --network 4g,loss=1%");
+        }
+        keyword("option", name, &KEYS)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        name_of(self, &KEYS)
+    }
+
+    /// Whether it chooses an algorithm of the server's, and so means nothing to a classical suite.
+    pub(crate) fn is_algorithm(self) -> bool {
+        matches!(
+            self,
+            Self::KeyExchange | Self::Signature | Self::Ca | Self::Sct | Self::ThirdParties
+        )
+    }
+
+    /// Sets the option, and adds to `notes` what the user must be told about its value.
+    pub(crate) fn set(
+        self,
+        suite: &mut Suite,
+        value: Option<&str>,
+        notes: &mut Vec<String>,
+    ) -> Result<(), Error> {
+        let switch = keyword("value", value.unwrap_or("on"), &SWITCH);
+        let value = match (value, self.example()) {
+            (None | Some(""), Some(example)) => {
+                refuse!("it needs a value, as in {}={example}", self.name())
+            }
+            (value, _) => value.unwrap_or_default(),
+        };
+        let mut signature = || SignatureAlgorithm::lookup(value).map(|named| noted(named, notes));
+        match self {
+            Self::Chain => {
+                suite.chain = keyword(
+                    "chain",
+                    value,
+                    &ChainKind::ALL.map(|kind| (kind.name(), kind)),
+                )?
+            }
+            Self::Ca => suite.ca = Some(signature()?),
+            Self::Sct => suite.sct = Some(signature()?),
+            Self::Initcwnd => suite.initcwnd = units::parse_count(value, 1..=1000)?,
+            Self::Cc => suite.congestion_control = keyword("congestion control", value, &CONTROLS)?,
+            Self::ServerDelay => match units::parse_duration(value)? {
+                delay if delay > LONGEST_DELAY => refuse!("it may be at most 60s"),
+                delay => suite.server_delay = delay,
+            },
+            Self::Protocol => suite.protocol = Some(keyword("protocol", value, &PROTOCOLS)?),
+            Self::Validate => {
+                suite.address_validation = keyword("validation", value, &VALIDATIONS)?
+            }
+            Self::Resumed => {
+                suite.resumed = match switch {
+                    Ok(true) => Probability::ALWAYS,
+                    Ok(false) => Probability::NEVER,
+                    Err(_) => parse_share(value)?,
+                }
+            }
+            Self::EarlyData => suite.early_data = switch?,
+            Self::Retry => suite.hello_retry = switch?,
+            Self::Mtls => {
+                suite.client_certificate = match switch {
+                    Ok(is_on) => is_on.then_some(suite.signature),
+                    Err(_) => Some(signature()?),
+                }
+            }
+            Self::Compress => suite.compress = switch?,
+            Self::NoIntermediate => suite.no_intermediate = switch?,
+            Self::Requests => suite.requests = units::parse_count(value, 1..=10_000)?,
+            Self::Reconnect => suite.reconnect = switch?,
+            Self::Server => suite.server = keyword("server", value, &SERVERS)?,
+            Self::Client => suite.client = keyword("client", value, &CLIENTS)?,
+            Self::Twin => suite.twin = Some(keyword("twin", value, &TWINS)?),
+            Self::ThirdParties => suite.third_parties = Some(algorithms(value, notes)?),
+            Self::WithoutOrigin => {
+                suite.without_origin =
+                    Some(OriginId(units::parse_count(value, 0..=100_000)? as usize));
+            }
+            Self::KeyExchange => suite.key_exchange = noted(KeyExchange::lookup(value)?, notes),
+            Self::Signature => suite.signature = signature()?,
+        }
+        Ok(())
+    }
+
+    /// `None` for an option that may stand alone.
+    fn example(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Chain => "minimal",
+            Self::Ca | Self::Sct | Self::Signature => "ML-DSA-44",
+            Self::Initcwnd => "30",
+            Self::Cc => "bbr",
+            Self::ServerDelay => "20ms",
+            Self::Protocol => "h2",
+            Self::Validate => "token",
+            Self::Requests => "10",
+            Self::Server => "nginx",
+            Self::Client => "curl",
+            Self::Twin => "today",
+            Self::ThirdParties => "X25519+ECDSA-P256",
+            Self::WithoutOrigin => "1",
+            Self::KeyExchange => "X25519MLKEM768",
+            Self::Resumed
+            | Self::EarlyData
+            | Self::Retry
+            | Self::Mtls
+            | Self::Compress
+            | Self::NoIntermediate
+            | Self::Reconnect => return None,
+        })
+    }
+
+    /// The option's value in `suite`: empty if its name says all, and `None` if it is off.
+    fn value(self, suite: &Suite) -> Option<String> {
+        let switch = |is_on: bool| is_on.then(String::new);
+        let word = |name: &str| Some(name.to_owned());
+        match self {
+            Self::Chain => word(suite.chain.name()),
+            Self::Ca => word(suite.ca?.name()),
+            Self::Sct => word(suite.sct?.name()),
+            Self::Initcwnd => Some(suite.initcwnd.to_string()),
+            Self::Cc => word(name_of(suite.congestion_control, &CONTROLS)),
+            Self::ServerDelay => Some(units::format_duration(suite.server_delay)),
+            Self::Protocol => word(name_of(suite.protocol?, &PROTOCOLS)),
+            Self::Validate => word(name_of(suite.address_validation, &VALIDATIONS)),
+            Self::Resumed if suite.resumed == Probability::ALWAYS => switch(!suite.early_data),
+            Self::Resumed => Some(format_share(suite.resumed)),
+            Self::EarlyData => switch(suite.early_data),
+            Self::Retry => switch(suite.hello_retry),
+            Self::Mtls if suite.client_certificate == Some(suite.signature) => switch(true),
+            Self::Mtls => word(suite.client_certificate?.name()),
+            Self::Compress => switch(suite.compress),
+            Self::NoIntermediate => switch(suite.no_intermediate),
+            Self::Requests => Some(suite.requests.to_string()),
+            Self::Reconnect => switch(suite.reconnect),
+            Self::Server => word(name_of(suite.server, &SERVERS)),
+            Self::Client => word(name_of(suite.client, &CLIENTS)),
+            Self::Twin => word(name_of(suite.twin?, &TWINS)),
+            Self::ThirdParties => suite
+                .third_parties
+                .map(|(group, signature)| format!("{group}+{signature}")),
+            Self::WithoutOrigin => Some(suite.without_origin?.0.to_string()),
+            Self::KeyExchange | Self::Signature => None,
+        }
+    }
+}
+
+/// Reads `KEX+SIGNATURE`. It splits at the first plus, since `SPHINCS+` has one of its own.
+pub(super) fn algorithms(
+    text: &str,
+    notes: &mut Vec<String>,
+) -> Result<(KeyExchange, SignatureAlgorithm), Error> {
+    let Some((group, signature)) = text.split_once('+') else {
+        let example = match (KeyExchange::lookup(text), SignatureAlgorithm::lookup(text)) {
+            (Ok(group), _) => format!("{}+ECDSA-P256", group.algorithm),
+            (_, Ok(signature)) => format!("X25519MLKEM768+{}", signature.algorithm),
+            _ => "X25519MLKEM768+ML-DSA-65".to_owned(),
+        };
+        refuse!(
+            "{} is not a key exchange, a plus and a signature, as in {example}",
+            Quoted(text)
+        );
+    };
+    if KeyExchange::lookup(group).is_err()
+        && let Ok(first) = SignatureAlgorithm::lookup(group)
+        && let Ok(second) = KeyExchange::lookup(signature)
+    {
+        refuse!(
+            "the key exchange comes first: {}+{}",
+            second.algorithm,
+            first.algorithm
+        );
+    }
+    let group = noted(KeyExchange::lookup(group)?, notes);
+    Ok((group, noted(SignatureAlgorithm::lookup(signature)?, notes)))
+}
+
+fn noted<A>(named: Named<A>, notes: &mut Vec<String>) -> A {
+    notes.extend(named.note);
+    named.algorithm
+}
+
+/// The canonical spelling: standard names, then the options that are not at their defaults.
+impl fmt::Display for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plain = Self::new(self.key_exchange, self.signature);
+        let mut text = format!("{}+{}", self.key_exchange, self.signature);
+        for (name, key) in KEYS {
+            match key.value(self) {
+                value if value == key.value(&plain) => {}
+                Some(value) if value.is_empty() => text += &format!(",{name}"),
+                Some(value) => text += &format!(",{name}={value}"),
+                None => {}
+            }
+        }
+        f.pad(&text)
+    }
+}

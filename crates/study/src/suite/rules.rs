@@ -1,0 +1,177 @@
+//! The combinations that cannot work, each with its reason.
+
+use pqlab_crypto::{ChainKind, SignatureFamily};
+
+use crate::error::refuse;
+use crate::{
+    AddressValidation, ClientProgram, Error, Page, Path, Probability, Protocol, ServerProgram,
+    Suite, Work,
+};
+
+/// The smallest packet that QUIC needs, with its IP and UDP headers and room to spare.
+const QUIC_MTU: usize = 1280;
+
+impl Suite {
+    /// Refuses options that cannot work together on any network.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        self.check_handshake()?;
+        self.check_chain()?;
+        if self.server == ServerProgram::Nginx {
+            self.check_outside("server=nginx")?;
+            first_broken(&[(
+                !self.server_delay.is_zero(),
+                "nginx has no setting for server-delay",
+            )])?;
+        }
+        if self.client == ClientProgram::Curl {
+            self.check_outside("client=curl")?;
+            first_broken(&[
+                (
+                    self.resumed > Probability::NEVER,
+                    "client=curl starts afresh in each trial, so it has no session to resume",
+                ),
+                (
+                    self.requests > 1,
+                    "client=curl makes one request in each trial",
+                ),
+            ])?;
+        }
+        Ok(())
+    }
+
+    /// Refuses what this path and workload rule out.
+    pub(crate) fn check_on(&self, path: &Path, work: &Work) -> Result<(), Error> {
+        let uses_quic = match (self.protocol, work) {
+            (None, Work::Page(page)) => page
+                .origins
+                .iter()
+                .any(|origin| origin.protocol == Protocol::H3),
+            (protocol, _) => protocol == Some(Protocol::H3),
+        };
+        if uses_quic && path.mtu < QUIC_MTU {
+            refuse!(
+                "HTTP/3 needs an mtu of at least {QUIC_MTU}, and the network's is {}",
+                path.mtu
+            );
+        }
+        match work {
+            Work::Page(page) => self.check_page(page),
+            Work::Download(_) => first_broken(&[(
+                self.twin.is_some()
+                    || self.third_parties.is_some()
+                    || self.without_origin.is_some(),
+                "twin, third-parties and without-origin need a page; use `pqlab site`",
+            )]),
+        }
+    }
+
+    fn check_handshake(&self) -> Result<(), Error> {
+        first_broken(&[
+            (
+                self.early_data && self.resumed == Probability::NEVER,
+                "0rtt needs a resumed session; remove resumed=0%",
+            ),
+            (
+                self.early_data && self.hello_retry,
+                "0rtt cannot go with retry, since a HelloRetryRequest discards early data",
+            ),
+            (
+                self.address_validation != AddressValidation::None
+                    && self.protocol != Some(Protocol::H3),
+                "validate is QUIC's check of the client's address; add protocol=h3",
+            ),
+        ])
+    }
+
+    fn check_chain(&self) -> Result<(), Error> {
+        let chain = self.chain;
+        if self.no_intermediate && matches!(chain, ChainKind::Leaf | ChainKind::Mtc) {
+            refuse!("chain={chain} has no intermediate for no-intermediate to leave out");
+        }
+        if self.sct.is_some() && chain != ChainKind::Web {
+            refuse!("chain={chain} has no timestamps for sct to sign; only chain=web has");
+        }
+        if self.ca.is_some() && chain == ChainKind::Mtc {
+            refuse!("chain=mtc has a proof in place of the signature that ca would set");
+        }
+        let bytes = self.authentication_bytes();
+        if bytes > Self::LARGEST_FLIGHT {
+            let fits = |shorter: &ChainKind| {
+                let suite = Self {
+                    chain: *shorter,
+                    ..self.clone()
+                };
+                suite.authentication_bytes() <= Self::LARGEST_FLIGHT
+            };
+            let remedy = match [ChainKind::Minimal, ChainKind::Leaf].into_iter().find(fits) {
+                Some(shorter) => format!("chain={shorter}"),
+                None => "ca=ML-DSA-65,sct=ML-DSA-65".to_owned(),
+            };
+            refuse!(
+                "unsupported: with chain={chain} its keys and signatures alone take {bytes} bytes, and \
+                 the TLS library refuses a flight over {}; try {remedy}",
+                Self::LARGEST_FLIGHT
+            );
+        }
+        Ok(())
+    }
+
+    /// What nginx and curl both lack, through OpenSSL or the builds that pqlab drives.
+    fn check_outside(&self, program: &str) -> Result<(), Error> {
+        if self.key_exchange.openssl_name().is_none() {
+            refuse!(
+                "{program} cannot use {}, which OpenSSL does not have",
+                self.key_exchange
+            );
+        }
+        let mut signers = [self.signature].into_iter().chain(self.client_certificate);
+        if let Some(signer) = signers.find(|signer| signer.openssl_name().is_none()) {
+            refuse!("{program} cannot use {signer}, with which OpenSSL does not sign handshakes");
+        }
+        if let Some(ca) = self.ca.filter(|ca| ca.family() == SignatureFamily::Falcon) {
+            refuse!("{program} cannot use a chain signed with {ca}, which OpenSSL does not have");
+        }
+        let lacking = [
+            (self.protocol == Some(Protocol::H3), "protocol=h3"),
+            (self.compress, "compress"),
+            (self.early_data, "0rtt"),
+            (self.chain == ChainKind::Mtc, "chain=mtc"),
+            (self.twin.is_some(), "twin"),
+        ];
+        match lacking.iter().find(|(is_set, _)| *is_set) {
+            Some((_, option)) => {
+                refuse!("{option} works only between the built-in ends; remove it or {program}")
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn check_page(&self, page: &Page) -> Result<(), Error> {
+        first_broken(&[
+            (
+                self.server != ServerProgram::Builtin || self.client != ClientProgram::Builtin,
+                "only the built-in ends replay a page; remove server=nginx and client=curl",
+            ),
+            (
+                self.requests > 1 || self.reconnect,
+                "a page has its own requests and connections; remove requests and reconnect",
+            ),
+            (
+                self.twin.is_some() && page.chain.is_empty(),
+                "twin needs the site's real chain, and the page has none",
+            ),
+            (
+                self.without_origin
+                    .is_some_and(|origin| origin.0 >= page.origins.len()),
+                "without-origin names no origin of the page; they are counted from 0",
+            ),
+        ])
+    }
+}
+
+fn first_broken(rules: &[(bool, &str)]) -> Result<(), Error> {
+    match rules.iter().find(|(is_broken, _)| *is_broken) {
+        Some((_, reason)) => Err(Error::new(*reason)),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,260 @@
+//! Suites and options as people type them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::options::{self, Key};
+use crate::error::{Quoted, refuse};
+use crate::text::{self, as_text};
+use crate::{Error, Probability, Suite};
+
+/// A suite as it was typed. Its names and values are valid; whether they work together is known
+/// only once it is resolved, since `--set` may add what it lacks.
+#[derive(Clone, Debug)]
+pub struct SuiteSpec {
+    text: String,
+    /// Without the options.
+    plain: Suite,
+    options: Options,
+}
+
+/// Suite options as they were typed, such as `initcwnd=30,compress`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Options {
+    text: String,
+    settings: Vec<Setting>,
+    notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Setting {
+    key: Key,
+    value: Option<String>,
+}
+
+impl SuiteSpec {
+    /// As the user typed it.
+    pub fn label(&self) -> &str {
+        &self.text
+    }
+
+    /// What the user must be told about names of predecessors.
+    pub fn notes(&self) -> &[String] {
+        &self.options.notes
+    }
+
+    /// The suite with `set` applied, or the reason why that cannot run.
+    pub fn resolve(&self, set: &[Options]) -> Result<Suite, Error> {
+        let resolved = self
+            .unchecked(set)
+            .and_then(|suite| suite.check().map(|()| suite));
+        resolved.map_err(|error| self.blame(error, set))
+    }
+
+    /// Whether two spellings mean the same.
+    pub(crate) fn means(&self, other: &Self) -> bool {
+        self.unchecked(&[]) == other.unchecked(&[])
+    }
+
+    /// The label of this suite with `change` written into it.
+    pub(crate) fn label_with(&self, change: &Options) -> String {
+        let head = self.text.split(',').next().unwrap_or_default();
+        let (mut group, mut signature) = head.split_once('+').unwrap_or_default();
+        let kept = self
+            .options
+            .settings
+            .iter()
+            .filter(|own| !change.sets(own.key));
+        let mut tail = String::new();
+        for setting in kept.chain(&change.settings) {
+            match (setting.key, &setting.value) {
+                (Key::KeyExchange, Some(name)) => group = name,
+                (Key::Signature, Some(name)) => signature = name,
+                _ => tail += &format!(",{setting}"),
+            }
+        }
+        format!("{}+{}{tail}", group.trim(), signature.trim())
+    }
+
+    /// Says which suite an error is about.
+    pub(crate) fn blame(&self, error: Error, set: &[Options]) -> Error {
+        let added: Vec<_> = set.iter().map(|options| options.text.as_str()).collect();
+        let with = if added.is_empty() { "" } else { " with " };
+        let place = format!("suite {}{with}{}", Quoted(&self.text), added.join(","));
+        error.about(&self.text).within(place)
+    }
+
+    fn unchecked(&self, set: &[Options]) -> Result<Suite, Error> {
+        let all = [&self.options].into_iter().chain(set);
+        let mut settings: Vec<_> = all.flat_map(|options| &options.settings).collect();
+        // A bare `mtls` follows the final signature, wherever that was given.
+        settings.sort_by_key(|setting| setting.key != Key::Signature);
+        let mut suite = self.plain.clone();
+        for setting in &settings {
+            setting.apply(&mut suite, &mut Vec::new())?;
+        }
+        if suite.early_data && settings.iter().all(|setting| setting.key != Key::Resumed) {
+            suite.resumed = Probability::ALWAYS;
+        }
+        Ok(suite)
+    }
+}
+
+impl Options {
+    /// What the user must be told about names of predecessors.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    pub(crate) fn sets(&self, key: Key) -> bool {
+        self.settings.iter().any(|setting| setting.key == key)
+    }
+
+    /// The part of a change that a classical suite can share.
+    pub(crate) fn without_algorithms(&self) -> Self {
+        let shared = self
+            .settings
+            .iter()
+            .filter(|setting| !setting.key.is_algorithm());
+        let settings: Vec<_> = shared.cloned().collect();
+        let spelt: Vec<_> = settings.iter().map(Setting::to_string).collect();
+        Self {
+            text: spelt.join(","),
+            settings,
+            notes: Vec::new(),
+        }
+    }
+
+    fn from_items(text: &str, items: &[(&str, Option<&str>)]) -> Result<Self, Error> {
+        let mut options = Self {
+            text: text.to_owned(),
+            settings: Vec::new(),
+            notes: Vec::new(),
+        };
+        let mut scratch = Suite::new(
+            pqlab_crypto::KeyExchange::X25519,
+            pqlab_crypto::SignatureAlgorithm::ED25519,
+        );
+        for (name, value) in items {
+            let setting = Setting {
+                key: Key::named(name)?,
+                value: value.map(str::to_owned),
+            };
+            if options.sets(setting.key) {
+                refuse!("{name} is given twice; keep one");
+            }
+            setting.apply(&mut scratch, &mut options.notes)?;
+            options.settings.push(setting);
+        }
+        Ok(options)
+    }
+}
+
+impl Setting {
+    fn apply(&self, suite: &mut Suite, notes: &mut Vec<String>) -> Result<(), Error> {
+        let set = self.key.set(suite, self.value.as_deref(), notes);
+        set.map_err(|error| error.within(self.key.name()))
+    }
+}
+
+/// Labels a suite built in code with its canonical spelling.
+impl From<Suite> for SuiteSpec {
+    fn from(suite: Suite) -> Self {
+        let text = suite.to_string();
+        // The options stay unread, so that resolving reports a value that is out of range.
+        let setting = |item: &str| {
+            let (name, value) = item
+                .split_once('=')
+                .map_or((item, None), |(name, value)| (name, Some(value)));
+            Some(Setting {
+                key: Key::named(name).ok()?,
+                value: value.map(str::to_owned),
+            })
+        };
+        let settings = text.split(',').skip(1).filter_map(setting).collect();
+        Self {
+            plain: Suite::new(suite.key_exchange, suite.signature),
+            options: Options {
+                text: String::new(),
+                settings,
+                notes: Vec::new(),
+            },
+            text,
+        }
+    }
+}
+
+impl PartialEq for SuiteSpec {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl FromStr for SuiteSpec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let text = text.trim();
+        let read = || {
+            let items = text::settings(text)?;
+            let (head, None) = items[0] else {
+                refuse!("it must begin with its algorithms, as in X25519MLKEM768+ML-DSA-65");
+            };
+            let mut notes = Vec::new();
+            let (group, signature) = options::algorithms(head, &mut notes)?;
+            let mut options = Options::from_items("", &items[1..])?;
+            options.notes.splice(..0, notes);
+            Ok(Self {
+                text: text.to_owned(),
+                plain: Suite::new(group, signature),
+                options,
+            })
+        };
+        read().map_err(|error: Error| error.within(format!("suite {}", Quoted(text))))
+    }
+}
+
+impl FromStr for Options {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::from_items(text.trim(), &text::settings(text.trim())?)
+    }
+}
+
+/// Refuses the names of predecessors, whose notes only [`SuiteSpec`] can carry.
+impl FromStr for Suite {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let spec: SuiteSpec = text.parse()?;
+        match spec.notes() {
+            [] => spec.resolve(&[]),
+            [note, ..] => refuse!("{note}; write the successor's name"),
+        }
+    }
+}
+
+impl fmt::Display for SuiteSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl fmt::Display for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Some(value) => write!(f, "{}={value}", self.key.name()),
+            None => f.write_str(self.key.name()),
+        }
+    }
+}
+
+as_text!(SuiteSpec);
+as_text!(Options);
