@@ -8,8 +8,8 @@ use crate::{Causes, HandshakeProfile, Row, Status};
 
 /// IPv4 and TCP, with timestamps.
 const TCP_HEADER_BYTES: u64 = 52;
-/// What a QUIC datagram holds until the path's MTU is known, and the least that an Initial fills.
-pub(super) const QUIC_DATAGRAM_BYTES: u64 = 1200;
+/// What the lab's QUIC ends put in a datagram.
+pub(super) const QUIC_DATAGRAM_BYTES: u64 = 1252;
 /// Below this, computing outweighs the path and round trips cannot be read from a time.
 const SHORTEST_RTT_MS: f64 = 3.0;
 

@@ -1,5 +1,7 @@
 //! Quantiles, and intervals for the difference of two that hold where a quantile sits on a step.
 
+use std::f64::consts::TAU;
+
 use super::{Contrast, Estimate, Interval};
 
 /// The radius, in standard deviations, of the ellipse of ranks that an interval covers. 1.96 would
@@ -164,20 +166,15 @@ impl Ranks {
         (self.centre + deviations * self.deviation).clamp(0.0, self.last)
     }
 
-    /// Pairs of ranks around the edge of the ellipse, each rounded away from the diagonal.
+    /// Pairs of ranks around the edge of the ellipse.
     fn boundary(self, correlation: f64) -> impl Iterator<Item = (usize, usize)> {
         // Steps of under half a rank, so that none is skipped.
-        let steps = (std::f64::consts::TAU * RADIUS * self.deviation).ceil() as u32;
+        let steps = (2.0 * TAU * RADIUS * self.deviation).ceil() as u32;
         let lag = correlation.acos();
-        (0..=steps).flat_map(move |step| {
-            let angle = std::f64::consts::PI * f64::from(step) / f64::from(steps);
-            let a = RADIUS * angle.cos();
-            let highest_b = RADIUS * (angle - lag).cos();
-            let lowest_b = RADIUS * (angle + lag).cos();
-            [
-                (self.below(a), self.above(highest_b)),
-                (self.above(a), self.below(lowest_b)),
-            ]
+        let nearest = move |angle: f64| self.at(RADIUS * angle.cos()).round() as usize;
+        (0..steps).map(move |step| {
+            let angle = TAU * f64::from(step) / f64::from(steps);
+            (nearest(angle), nearest(angle - lag))
         })
     }
 }

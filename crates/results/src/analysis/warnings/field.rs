@@ -1,5 +1,7 @@
 //! Warnings about stand-ins, and about sizes that cost a round trip or break things in the field.
 
+use std::collections::HashSet;
+
 use pqlab_crypto::{ChainKind, SignatureAlgorithm, Status};
 use pqlab_study::{AddressValidation, Cell, Direction, FIELD_LIMITS, FieldLimit, LimitOn, Suite};
 
@@ -106,43 +108,53 @@ fn client_hello(seen: &[Seen]) -> Option<Warning> {
 }
 
 fn first_window(seen: &[Seen]) -> Option<Warning> {
-    let passes = |one: &Seen| {
-        let (flight, window) = (one.flight()?, one.causes.first_window_bytes);
-        (flight > window && one.amplification_limit().is_none_or(|limit| limit > window))
-            .then(|| one.against(flight, window))
-    };
-    let suites = list(seen.iter().filter_map(passes))?;
+    let suites = passing(seen, |one| {
+        let window = one.causes.first_window_bytes;
+        let binds_first = one.amplification_limit().is_none_or(|limit| limit > window);
+        binds_first.then_some(window)
+    })?;
     Some(Warning {
         source: Some("RFC 6928, and section 7.2 of RFC 9002 for QUIC".to_owned()),
         ..Warning::new(
             Kind::FirstWindow,
-            format!(
-                "The server's handshake passes its first congestion window, so it waits a round \
-                 trip to send the rest: {suites}."
-            ),
+            format!("The server's handshake passes its first congestion window.{suites}"),
             "Raise initcwnd, or shorten the chain; `pqlab run mitigations` ranks the choices.",
         )
     })
 }
 
 fn amplification(seen: &[Seen]) -> Option<Warning> {
-    let passes = |one: &Seen| {
-        let (flight, limit) = (one.flight()?, one.amplification_limit()?);
-        (flight > limit).then(|| one.against(flight, limit))
-    };
-    let suites = list(seen.iter().filter_map(passes))?;
+    let suites = passing(seen, |one| one.amplification_limit())?;
     Some(Warning {
         source: Some("Section 8.1 of RFC 9000".to_owned()),
         ..Warning::new(
             Kind::AmplificationLimit,
             format!(
-                "A QUIC server may send only three times what a new address has sent it. The \
-                 handshake is larger, so it waits a round trip: {suites}."
+                "A QUIC server may send only three times what a new address has sent it, and the \
+                 handshake is larger.{suites}"
             ),
             "A larger initcwnd does not lift this limit. A token from an earlier visit \
              (validate=token) or a smaller chain does.",
         )
     })
+}
+
+/// Sentences that name the suites whose flight passes a limit, by whether their times show a wait.
+fn passing(seen: &[Seen], limit: impl Fn(&Seen) -> Option<u64>) -> Option<String> {
+    let named = |one: &Seen| {
+        let (flight, limit) = (one.flight()?, limit(one)?);
+        (flight > limit).then(|| one.against(flight, limit))
+    };
+    let waiting = || seen.iter().filter(|one| one.waits());
+    let shown: HashSet<_> = waiting().map(|one| &one.cell.suite_label).collect();
+    let others = seen
+        .iter()
+        .filter(|one| !shown.contains(&one.cell.suite_label));
+    let costly = list(waiting().filter_map(named))
+        .map(|suites| format!(" That costs at least a round trip: {suites}."));
+    let unseen = list(others.filter_map(named))
+        .map(|suites| format!(" No wait shows on these networks, but may on others: {suites}."));
+    costly.into_iter().chain(unseen).reduce(|a, b| a + &b)
 }
 
 fn field_limit(seen: &[Seen], limit: &FieldLimit) -> Option<Warning> {
@@ -203,6 +215,16 @@ impl Seen<'_> {
         !suite.key_exchange.is_post_quantum()
             && !signatures.any(SignatureAlgorithm::is_post_quantum)
             && suite.resumed.get() == 0.0
+    }
+
+    /// Whether the handshake took more round trips than its protocol dictates.
+    fn waits(&self) -> bool {
+        let suite = &self.cell.suite;
+        let least = 1
+            + u32::from(!is_quic(self.cell))
+            + u32::from(suite.hello_retry)
+            + u32::from(suite.address_validation == AddressValidation::Retry);
+        self.causes.handshake_round_trips > Some(least)
     }
 
     fn hello_packets(&self) -> u64 {

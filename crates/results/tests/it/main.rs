@@ -1,0 +1,11 @@
+//! Folders, statistics and verdicts, on made-up samples whose truth is known.
+
+mod coverage;
+mod folder;
+mod rankings_and_claims;
+mod resaved;
+mod schedule;
+mod shards;
+mod support;
+mod verdicts;
+mod warnings;
