@@ -1,3 +1,4 @@
 //! The two programs, run as a user runs them.
 
 mod pq_sign;
+mod run;
