@@ -21,51 +21,78 @@ pub(super) fn paragraphs(experiment: &Experiment) -> Vec<String> {
         // Of equals, the earliest.
         helpful.rev().max_by(|a, b| a.score().total_cmp(&b.score()))
     };
-    let today = best(&|change| is_deployable(change.mitigations));
-    let first = best(&|change| is_deployable(change.mitigations) && change.mitigations.len() == 1)
-        .or(today);
-    let costly = |(summary, _): &(&RankingSummary, _)| {
-        summary
-            .cost
-            .is_some_and(|cost| cost.change == Change::Worse)
-    };
+    let for_all =
+        |change: &Tried| is_deployable(change.mitigations) && helps_first_visit(change.mitigations);
+    let today = best(&for_all);
+    let returning =
+        best(&|change| is_deployable(change.mitigations) && !helps_first_visit(change.mitigations));
+    let later =
+        best(&|change| !is_deployable(change.mitigations) && helps_first_visit(change.mitigations));
+    let first = best(&|change| for_all(change) && change.mitigations.len() == 1).or(today);
 
-    let mut paragraphs = vec![match first {
-        Some(first) => {
-            let opening = match experiment.rankings().iter().any(costly) {
-                true => "Do this first",
-                false => "These trials show no cost to win back, but one change helps anyway",
-            };
-            let details = first.mitigations.iter().flat_map(|step| [step.status, step.gives_up]);
-            let details = details.collect::<Vec<_>>().join(" ");
-            format!(
-                "{opening}: {}. It can be done today, by {}. {} {details}",
-                first.action(),
-                who(first.mitigations),
-                first.gain(experiment)
-            )
+    let mut paragraphs = match first {
+        Some(first) => first_step(experiment, first).into(),
+        None => vec![
+            "None of the changes that can be deployed today won back time on a first visit, as far as these trials show.".to_owned(),
+        ],
+    };
+    for (opening, change, rival) in [
+        (
+            "The most that can be done today for a first visit",
+            today,
+            first,
+        ),
+        ("For returning visitors", returning, today),
+        (
+            "More will be possible, but cannot be deployed today",
+            later,
+            today,
+        ),
+    ] {
+        if let Some(change) = change.filter(|change| rival.is_none_or(|rival| change.beats(rival)))
+        {
+            paragraphs.push(format!(
+                "{opening}: {}. {}",
+                change.action(),
+                change.gain(experiment)
+            ));
         }
-        None => "None of the changes that can be deployed today won back time that these trials could show.".to_owned(),
-    }];
-    let beats =
-        |other: Option<&Tried>, change: &Tried| other.is_none_or(|other| change.beats(other));
-    if let Some(today) = today.filter(|today| beats(first, today)) {
-        paragraphs.push(format!(
-            "The most that can be done today: {}. {}",
-            today.action(),
-            today.gain(experiment)
-        ));
-    }
-    if let Some(later) =
-        best(&|change| !is_deployable(change.mitigations)).filter(|later| beats(today, later))
-    {
-        paragraphs.push(format!(
-            "More is possible, but cannot be deployed today: {}. {}",
-            later.action(),
-            later.gain(experiment)
-        ));
     }
     paragraphs
+}
+
+fn first_step(experiment: &Experiment, change: &Tried) -> [String; 2] {
+    let mut costs = experiment
+        .rankings()
+        .into_iter()
+        .filter_map(|(summary, _)| summary.cost);
+    let opening = match costs.any(|cost| cost.change == Change::Worse) {
+        true => "Do this first",
+        false => "These trials show no cost to win back, but one change helps anyway",
+    };
+    let all = |part: fn(&Mitigation) -> &'static str| {
+        let sentences: Vec<_> = change.mitigations.iter().map(|step| part(step)).collect();
+        sentences.join(" ")
+    };
+    [
+        format!(
+            "{opening}: {}. It can be done today, by {}. {}",
+            change.action(),
+            who(change.mitigations),
+            change.gain(experiment)
+        ),
+        format!(
+            "{} What it gives up: {}",
+            all(|step| step.status),
+            all(|step| step.gives_up)
+        ),
+    ]
+}
+
+pub(super) fn helps_first_visit(mitigations: &[&Mitigation]) -> bool {
+    mitigations
+        .iter()
+        .all(|mitigation| mitigation.helps_first_visit)
 }
 
 /// A change that is no known mitigation is not claimed to be deployable.

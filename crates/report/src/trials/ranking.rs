@@ -3,7 +3,7 @@
 use pqlab_results::{Change, ChangeSummary, Difference, RankingSummary};
 use pqlab_study::{Actor, Metric, Mitigation, Ranking};
 
-use super::advice::{self, is_deployable};
+use super::advice::{self, helps_first_visit, is_deployable};
 use super::experiment::Experiment;
 use super::{evenly, words};
 use crate::chart::{self, Axis, Chart, Forest, Limit, Palette, Title};
@@ -35,7 +35,8 @@ pub(super) fn add(experiment: &Experiment, palette: &Palette, section: &mut Sect
     section.note(
         "Changes that the trials cannot tell apart share a rank (=). “Classical gains” is what the \
          same change saves without post-quantum cryptography. “Cost left” sets the changed suite \
-         against the unchanged classical one.",
+         against the unchanged classical one. “Revisits” marks a change that can be deployed \
+         today but helps returning visitors only.",
     );
     if rankings.len() > shown.len() {
         section.note(format!(
@@ -70,8 +71,11 @@ pub(super) fn brief(experiment: &Experiment, section: &mut Section) {
         let mitigations =
             |change: &ChangeSummary| planned.changes[change.index].mitigations.as_slice();
         let mut picked: Vec<_> = summary.changes.iter().enumerate().collect();
-        picked.sort_by_key(|(place, change)| {
-            *place >= most / 3 && !is_deployable(mitigations(change))
+        // Each kind's best, then each kind's second best, and so on.
+        let kind = |change| Kind::of(mitigations(change));
+        picked.sort_by_cached_key(|&(place, change)| {
+            let better = summary.changes[..place].iter();
+            better.filter(|other| kind(other) == kind(change)).count()
         });
         picked.truncate(most);
         picked.sort_by_key(|(place, _)| *place);
@@ -94,10 +98,10 @@ pub(super) fn brief(experiment: &Experiment, section: &mut Section) {
     }
     section.table(table);
     let mut note =
-        "Classical is what the same change saves without post-quantum; = marks a tie.".to_owned();
+        "Classical is what the same change saves without post-quantum; = marks a tie; revisits marks a change that helps returning visitors only.".to_owned();
     if left_out > 0 {
         note += &format!(
-            " These are the best changes, and the best for today; the report has {}.",
+            " These are the best of each kind; the report has {}.",
             count(left_out, "more row")
         );
     }
@@ -153,20 +157,18 @@ fn forest(
         interval: words::ends(change.won_back),
         published: None,
     };
-    let group = |(heading, today): (&str, bool)| {
+    let group = |kind: Kind| {
         let changes = summary.changes.iter();
-        let these = changes
-            .filter(|change| is_deployable(&planned.changes[change.index].mitigations) == today);
-        (heading.to_owned(), these.map(row).collect())
+        let these =
+            changes.filter(|change| Kind::of(&planned.changes[change.index].mitigations) == kind);
+        (kind.heading().to_owned(), these.map(row).collect())
     };
     let cost = summary.cost.filter(|cost| cost.change == Change::Worse);
     let place = words::place(&experiment.saved.plan.groups[summary.group.0]);
     let forest = Forest {
         title: Title::new("Time won back", format!("{place}; 95% intervals")),
         axis: Axis::linear(format!("Gain in {}", summary.figure.describe()), unit),
-        groups: [("Deployable today", true), ("Not deployable today", false)]
-            .map(group)
-            .into(),
+        groups: Kind::ALL.map(group).into(),
         budget: cost.map(|cost| Limit {
             label: format!(
                 "all that post-quantum costs, {}",
@@ -272,9 +274,41 @@ fn actors(mitigations: &[&Mitigation]) -> String {
 }
 
 fn today(mitigations: &[&Mitigation]) -> Entry {
-    match mitigations {
-        [] => Entry::default(),
-        _ if is_deployable(mitigations) => Entry::toned("yes", Tone::Good),
-        _ => Entry::toned("no", Tone::Unsure),
+    match Kind::of(mitigations) {
+        Kind::Today => Entry::toned("yes", Tone::Good),
+        Kind::Revisits => Entry::toned("revisits", Tone::Good),
+        Kind::NotYet => Entry::toned("no", Tone::Unsure),
+        Kind::Unknown => Entry::default(),
+    }
+}
+
+/// When a change can help.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Today,
+    Revisits,
+    NotYet,
+    Unknown,
+}
+
+impl Kind {
+    const ALL: [Self; 4] = [Self::Today, Self::Revisits, Self::NotYet, Self::Unknown];
+
+    fn of(mitigations: &[&Mitigation]) -> Self {
+        match mitigations {
+            [] => Self::Unknown,
+            _ if !is_deployable(mitigations) => Self::NotYet,
+            _ if helps_first_visit(mitigations) => Self::Today,
+            _ => Self::Revisits,
+        }
+    }
+
+    fn heading(self) -> &'static str {
+        match self {
+            Self::Today => "Deployable today",
+            Self::Revisits => "Deployable today, for returning visitors only",
+            Self::NotYet => "Not deployable today",
+            Self::Unknown => "Other changes",
+        }
     }
 }

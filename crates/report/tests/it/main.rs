@@ -1,0 +1,8 @@
+//! Reports of folders whose samples are made up, so that every figure in them is known.
+
+mod browser;
+mod files;
+mod folder;
+mod ranking;
+mod side_by_side;
+mod trials;

@@ -1,0 +1,36 @@
+use pqlab_results::{Engine, Millis, SideBySide};
+
+use crate::folder::{CLASSICAL, Filled, line_starting, simple_study};
+
+fn against_measured(after: &Filled) -> SideBySide {
+    let before = Filled::measured(&simple_study());
+    SideBySide::load(before.directory.path(), after.directory.path()).unwrap()
+}
+
+#[test]
+fn two_folders_show_what_changed() {
+    let after = Filled::new(&simple_study(), Engine::Kernel, |cell, sample| {
+        if cell.suite_label == CLASSICAL {
+            sample.ttlb_ms = Some(Millis(360.0));
+        }
+        true
+    });
+    let both = against_measured(&after);
+    assert_eq!(
+        line_starting(&pqlab_report::terminal_side_by_side(&both), CLASSICAL),
+        format!("{CLASSICAL} 300 ms 360 ms +20.0% (20.0 to 20.0) slower")
+    );
+    let out = tempfile::tempdir().unwrap();
+    pqlab_report::write_side_by_side(&both, out.path()).unwrap();
+    let page = std::fs::read_to_string(out.path().join("report.html")).unwrap();
+    assert!(page.contains("1 is slower than before and 2 are not clearly different"));
+}
+
+#[test]
+fn a_prediction_is_not_compared_with_a_measurement() {
+    let both = against_measured(&Filled::new(&simple_study(), Engine::Model, |_, _| true));
+    assert_eq!(
+        line_starting(&pqlab_report::terminal_side_by_side(&both), CLASSICAL),
+        format!("{CLASSICAL} 300 ms ~300 ms not compared")
+    );
+}
