@@ -1,5 +1,6 @@
 //! One module a command.
 
+mod bench;
 mod doctor;
 mod exec;
 mod load;
@@ -25,6 +26,8 @@ pub(crate) enum Command {
     Load(Box<load::Args>),
     #[command(hide = true)]
     LoadServer,
+    /// Time key generation, signing, verifying and key exchange
+    Bench(bench::Args),
     /// Say what this machine can run, and how accurately
     Doctor(doctor::Args),
     /// Check the model against the kernel, on cells drawn at random
@@ -46,6 +49,7 @@ impl Command {
             Self::Man(args) => manual::man(args),
             Self::Load(args) => load::run(*args),
             Self::LoadServer => load::serve(),
+            Self::Bench(args) => bench::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Validate(args) => validate::run(args),
         }

@@ -1,4 +1,5 @@
 //! The two programs, run as a user runs them.
 
+mod bench;
 mod pq_sign;
 mod run;

@@ -166,6 +166,7 @@ fn method(saved: &Saved) -> Section {
             .map(|assumption| format!("Assumed: {assumption}")),
     );
     trials::method(saved, &mut section);
+    crate::bench::method(saved, &mut section);
     section.paragraph("To repeat the study, run this in the report's folder:");
     section.code("pqlab run study.toml --out again");
     section

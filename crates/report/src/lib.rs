@@ -7,6 +7,7 @@
 // The kit is ahead of its users.
 #![allow(dead_code, unused_imports)]
 
+mod bench;
 mod chart;
 mod closing;
 mod document;
@@ -29,6 +30,7 @@ pub fn terminal(saved: &Saved) -> String {
     let mut sections = vec![closing::caveats(saved)];
     sections.extend(load::brief(saved));
     sections.extend(trials::brief(saved));
+    sections.extend(bench::brief(saved));
     sections.push(closing::brief_warnings(saved));
     document::terminal(&sections)
 }
@@ -56,11 +58,13 @@ fn report(saved: &Saved) -> Document {
     let mut answer = Section::essential("The answer");
     load::answer(saved, &mut answer);
     trials::answer(saved, &mut answer);
+    bench::answer(saved, &mut answer);
     answer.append(closing::caveats(saved));
 
     let mut sections = vec![answer];
     sections.extend(trials::sections(saved, &palette));
     sections.extend(load::sections(saved, &palette));
+    sections.extend(bench::sections(saved));
     sections.extend(closing::sections(saved));
     Document {
         title: closing::title(saved),

@@ -1,6 +1,7 @@
 //! What came out: samples, the results folder, statistics, verdicts and capacity.
 
 mod analysis;
+pub mod bench;
 mod capacity;
 mod error;
 pub mod files;

@@ -5,7 +5,6 @@ mod trials;
 
 use std::path::Path;
 
-use anyhow::anyhow;
 use pqlab_results::{Folder, Saved, Setup};
 use pqlab_study::{Experiment, Shard, Study};
 
@@ -40,6 +39,7 @@ pub(crate) fn run(args: Args) -> Outcome {
 /// It catches Ctrl-C, so its caller must not.
 pub(crate) fn run_study(study: &Study, flags: &RunFlags) -> Outcome {
     let plan = study.plan().or_bad_input()?;
+    pqlab_bench::primitives::check(study).or_bad_input()?;
     if flags.check {
         report::require_budget(&plan)?;
     }
@@ -66,6 +66,7 @@ pub(crate) fn run_study(study: &Study, flags: &RunFlags) -> Outcome {
         folder.begin().map_err(blame)?;
         let outcome = work
             .run(&mut folder)
+            .and_then(|()| super::bench::measure(study, &experiments, &mut folder, flags))
             .and_then(|()| run_other_experiments(study, &experiments, &mut folder, flags));
         if let Err(failure) = outcome {
             keep_what_there_is(folder);
@@ -88,7 +89,8 @@ fn run_other_experiments(
         }
         let outcome: Result<(), Failure> = match experiment {
             Experiment::Trials(_) => Ok(()),
-            Experiment::Bench(_) => Err(anyhow!("this build runs no bench experiment").into()),
+            // These ran together, since they share the time limit.
+            Experiment::Bench(_) => continue,
             Experiment::Load(load) => load::measure(load, folder, flags),
         };
         outcome?;

@@ -262,6 +262,7 @@ fn refuse_to_overwrite(folder: &Path) -> Result<(), Error> {
         SAMPLES,
         SUMMARY,
         TRACES,
+        crate::bench::FILE,
         "summary.md",
         "report.html",
         "charts",

@@ -10,6 +10,8 @@ use crate::{Error, LoadLog, LoadSummary, Saved};
 pub struct Sections {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub load: Vec<LoadSummary>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bench: Vec<crate::bench::BenchSummary>,
 }
 
 impl Sections {
@@ -17,6 +19,7 @@ impl Sections {
     pub(crate) fn of(saved: &Saved) -> Result<Self, Error> {
         Ok(Self {
             load: LoadLog::read(&saved.folder)?.summarise(&saved.study),
+            bench: crate::bench::load(saved)?,
         })
     }
 }

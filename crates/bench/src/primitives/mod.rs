@@ -1,0 +1,148 @@
+//! Times key generation, signing, verifying and key exchange.
+//!
+//! Each implementation of each algorithm, on each size of message, is a *subject*. Subjects take
+//! short turns, so that all of them meet the same changes in the machine's speed.
+
+mod files;
+mod memory;
+mod rust_crypto;
+mod schedule;
+mod scheme;
+mod subject;
+
+use std::ffi::OsString;
+use std::io;
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use pqlab_crypto::{KeyExchange, SignatureAlgorithm};
+use pqlab_results::bench::BenchRow;
+use pqlab_study::{AlgorithmSpec, Bench, Experiment, Study};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+
+pub use files::MAX_FILE_BYTES;
+pub use memory::probe;
+use schedule::Left;
+use subject::Subject;
+
+/// The length of a message that is held in memory.
+pub const MESSAGE_BYTES: usize = 128;
+
+/// How to run a study's bench experiments.
+pub struct Settings<'a> {
+    /// Experiments without a number of runs fill the study's time limit. Those with one run to
+    /// their end, unless this is set.
+    pub limits_set_runs: bool,
+    /// A program and its first arguments, which given one more prints what [`probe`] returns for
+    /// it. Without one, the memory of operations on short messages is not measured.
+    pub probe_command: Option<&'a [OsString]>,
+    /// Is called before each turn, and may stop the run.
+    pub observer: &'a mut dyn FnMut(Progress<'_>) -> ControlFlow<()>,
+}
+
+pub struct Progress<'a> {
+    /// What is about to be timed.
+    pub subject: &'a str,
+    /// An estimate, from 0 to 1.
+    pub done: f64,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The experiment cannot be run as it is written.
+    #[error("{0}")]
+    Refused(String),
+    #[error("cannot write a file to sign in the temporary folder (TMPDIR chooses another): {0}")]
+    Scratch(#[source] io::Error),
+    #[error("{subject} failed: {cause}")]
+    Failed { subject: String, cause: String },
+}
+
+/// A study of one experiment. No algorithms means all, but for files only the signatures.
+pub fn study(mut algorithms: Vec<AlgorithmSpec>, file_sizes: Vec<u64>) -> Study {
+    if algorithms.is_empty() {
+        let groups = KeyExchange::all()
+            .filter(|_| file_sizes.is_empty())
+            .map(KeyExchange::name);
+        let names = SignatureAlgorithm::all()
+            .map(SignatureAlgorithm::name)
+            .chain(groups);
+        algorithms = names.filter_map(|name| name.parse().ok()).collect();
+    }
+    let bench = Bench {
+        name: "primitives".into(),
+        algorithms,
+        file_sizes,
+        ..Bench::default()
+    };
+    Study {
+        title: "What each primitive costs".into(),
+        time_limit: Duration::from_secs(90),
+        ..Study::new("bench", vec![Experiment::Bench(bench)])
+    }
+}
+
+/// Refuses what [`run`] would refuse, without running anything.
+pub fn check(study: &Study) -> Result<(), Error> {
+    subjects(study).map(drop)
+}
+
+/// The rows of all the study's bench experiments. A run that is stopped returns what it has.
+pub fn run(study: &Study, settings: Settings<'_>) -> Result<Vec<BenchRow>, Error> {
+    let started = Instant::now();
+    let mut subjects = subjects(study)?;
+    let mut random = ChaCha8Rng::seed_from_u64(study.seed);
+    let mut files = files::Files::new(study.seed);
+    let mut order: Vec<usize> = (0..subjects.len()).collect();
+
+    let mut stopped = false;
+    loop {
+        order.shuffle(&mut random);
+        let left = study.time_limit.saturating_sub(started.elapsed());
+        let left = Left {
+            open: left,
+            set: if settings.limits_set_runs {
+                left
+            } else {
+                Duration::MAX
+            },
+        };
+        let standings: Vec<_> = order.iter().map(|&at| subjects[at].standing()).collect();
+        let Some(next) = schedule::next(&standings, left) else {
+            break;
+        };
+        let subject = &mut subjects[order[next]];
+        let done = schedule::done(&standings, started.elapsed(), left);
+        if (settings.observer)(Progress {
+            subject: &subject.label(),
+            done,
+        })
+        .is_break()
+        {
+            stopped = true;
+            break;
+        }
+        subject.take_turn(&mut files, settings.probe_command, &mut random)?;
+    }
+
+    let finished = !stopped
+        && subjects
+            .iter()
+            .all(|subject| subject.standing().has_enough());
+    Ok(subjects
+        .iter()
+        .flat_map(|subject| subject.rows(finished))
+        .collect())
+}
+
+fn subjects(study: &Study) -> Result<Vec<Subject>, Error> {
+    let each = study.bench_experiments().map(Subject::all_of);
+    Ok(each
+        .collect::<Result<Vec<_>, _>>()?
+        .into_iter()
+        .flatten()
+        .collect())
+}

@@ -1,0 +1,376 @@
+//! One implementation on one size of message, and the turns that it takes.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use pqlab_crypto::{MAX_WHOLE_MESSAGE_BYTES, Mode};
+use pqlab_results::bench::{BenchRow, Medium, Times, name_of};
+use pqlab_study::Operation::{Decapsulate, Encapsulate, Keygen, RoundTrip, Sign, Verify};
+use pqlab_study::{Algorithm, Bench, Operation, format_size};
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
+
+use super::files::{Files, MAX_FILE_BYTES};
+use super::memory::{self, Growth};
+use super::schedule::{Goal, Standing};
+use super::scheme::{Implementation, Payload, Scheme, Step, implementations};
+use super::{Error, MESSAGE_BYTES};
+
+/// A turn repeats a quick run for about this long, within [`MOST_RUNS_A_TURN`].
+const SLICE: Duration = Duration::from_millis(10);
+const MOST_RUNS_A_TURN: u32 = 200;
+
+/// A run that is quicker than this would be slowed noticeably by cold caches or a new key.
+const QUICK: Duration = Duration::from_millis(50);
+
+/// From this size on, a turn to warm up costs much and changes little.
+const LONG_FILE_BYTES: u64 = 10_000_000;
+
+/// Fewer give an interval too wide to judge a claim by.
+const TURNS_FOR_A_CLAIM: u32 = 3;
+
+pub(super) struct Subject {
+    experiment: String,
+    algorithm: Algorithm,
+    /// Among the algorithm's implementations.
+    place: usize,
+    implementation: Implementation,
+    file_bytes: Option<u64>,
+    operations: Vec<Operation>,
+    standing: Standing,
+    warms_up: bool,
+    /// What a run took in the first turn, with a new key and with the turn's key.
+    pace: [Option<Duration>; 2],
+    /// Milliseconds, by turn.
+    times: BTreeMap<Operation, Vec<Vec<f64>>>,
+    memory: BTreeMap<Operation, u64>,
+}
+
+/// The times of one run, and for a file its growth in memory.
+type Run = Vec<(Operation, Duration, Option<u64>)>;
+
+impl Subject {
+    pub(super) fn all_of(bench: &Bench) -> Result<Vec<Self>, Error> {
+        let mut algorithms = Vec::new();
+        for spec in &bench.algorithms {
+            if !algorithms.contains(&spec.algorithm) {
+                algorithms.push(spec.algorithm);
+            }
+        }
+        let mut sizes: Vec<_> = bench
+            .file_sizes
+            .iter()
+            .copied()
+            .map(Some)
+            .chain([None])
+            .collect();
+        sizes.sort_unstable();
+        sizes.dedup();
+
+        let mut subjects = Vec::new();
+        for algorithm in algorithms {
+            let before = subjects.len();
+            for &size in &sizes {
+                let operations = operations(bench, algorithm, size);
+                if operations.is_empty() {
+                    continue;
+                }
+                size.map_or(Ok(()), |size| check_size(algorithm, size))?;
+                // RustCrypto's are of interest where its users' figures are: on short messages.
+                let compared =
+                    operations.iter().any(|&operation| operation != Keygen) && size.is_none();
+                let all = implementations(algorithm)
+                    .into_iter()
+                    .take(if compared { 2 } else { 1 });
+                subjects.extend(all.enumerate().map(|(place, implementation)| {
+                    Self {
+                        experiment: bench.name.clone(),
+                        algorithm,
+                        place,
+                        implementation,
+                        file_bytes: size,
+                        operations: operations.clone(),
+                        standing: Standing {
+                            turns: 0,
+                            cost: None,
+                            goal: goal(bench, algorithm, size),
+                            file_bytes: size.unwrap_or(0),
+                        },
+                        warms_up: bench
+                            .runs
+                            .map_or(size < Some(LONG_FILE_BYTES), |runs| runs > 1),
+                        pace: [None; 2],
+                        times: BTreeMap::new(),
+                        memory: BTreeMap::new(),
+                    }
+                }));
+            }
+            if subjects.len() == before {
+                let name = name_of(algorithm);
+                return Err(Error::Refused(format!(
+                    "{name} has none of the operations that the experiment asks for"
+                )));
+            }
+        }
+        Ok(subjects)
+    }
+
+    pub(super) fn standing(&self) -> Standing {
+        self.standing
+    }
+
+    pub(super) fn label(&self) -> String {
+        let on = self
+            .file_bytes
+            .map(|size| format!(" on {}", format_size(size)));
+        format!("{}{}", name_of(self.algorithm), on.unwrap_or_default())
+    }
+
+    pub(super) fn take_turn(
+        &mut self,
+        files: &mut Files,
+        probe_command: Option<&[OsString]>,
+        random: &mut ChaCha8Rng,
+    ) -> Result<(), Error> {
+        let file = self
+            .file_bytes
+            .map(|size| files.of_size(size))
+            .transpose()
+            .map_err(Error::Scratch)?;
+        let is_first = self.standing.cost.is_none();
+        if is_first && file.is_none() {
+            self.probe_memory(probe_command);
+        }
+
+        let started = Instant::now();
+        let runs = self.runs(file, random).map_err(|cause| Error::Failed {
+            subject: self.label(),
+            cause,
+        })?;
+        self.standing.cost = Some(started.elapsed());
+        if is_first && self.warms_up {
+            return Ok(());
+        }
+
+        self.standing.turns += 1;
+        for &wanted in &self.operations {
+            let steps = runs
+                .iter()
+                .flatten()
+                .filter(|(operation, ..)| *operation == wanted);
+            let times = steps.clone().map(|(_, time, _)| time.as_secs_f64() * 1e3);
+            self.times.entry(wanted).or_default().push(times.collect());
+            if let Some(peak) = steps.filter_map(|&(.., growth)| growth).max() {
+                self.memory
+                    .entry(wanted)
+                    .and_modify(|most| *most = peak.max(*most))
+                    .or_insert(peak);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn rows(&self, finished: bool) -> Vec<BenchRow> {
+        let (security, public, private, output) = match self.algorithm {
+            Algorithm::KeyExchange(group) => (
+                group.security(),
+                group.client_share_bytes(),
+                None,
+                group.server_share_bytes(),
+            ),
+            Algorithm::Signature(a) => (
+                a.security(),
+                a.public_key_bytes(),
+                Some(a.private_key_bytes()),
+                a.signature_bytes(),
+            ),
+        };
+        let row = |&operation: &Operation| {
+            let times = Times::of(self.times.get(&operation)?)?;
+            let has_message = self.is_signature() && operation != Keygen;
+            let to_nanoseconds = |milliseconds: f64| (milliseconds * 1e6).round() / 1e6;
+            Some(BenchRow {
+                algorithm: name_of(self.algorithm).to_owned(),
+                operation,
+                message_bytes: self.file_bytes.unwrap_or(if has_message {
+                    MESSAGE_BYTES as u64
+                } else {
+                    0
+                }),
+                n: times.n,
+                mean_ms: to_nanoseconds(times.mean),
+                sem_ms: times.sem.map(to_nanoseconds),
+                median_ms: to_nanoseconds(times.median),
+                implementation: self.implementation.name.clone(),
+                p95_ms: to_nanoseconds(times.p95),
+                turns: times.turns,
+                peak_memory_bytes: self.memory.get(&operation).copied(),
+                security: security.to_string(),
+                public_key_bytes: public as u64,
+                private_key_bytes: private.map(|bytes| bytes as u64),
+                output_bytes: output as u64,
+                library: self.implementation.library,
+                medium: self.file_bytes.map_or(Medium::Memory, |_| Medium::File),
+                experiment: self.experiment.clone(),
+                finished,
+            })
+        };
+        self.operations.iter().filter_map(row).collect()
+    }
+
+    /// First runs that each make a key, and then runs that sign with the last of those keys, as
+    /// a server does with its own.
+    fn runs(&mut self, file: Option<&Path>, random: &mut ChaCha8Rng) -> Result<Vec<Run>, String> {
+        let wants = |operation| self.operations.contains(&operation);
+        let with_new_key: &[Operation] = match self.is_signature() {
+            false => &[Keygen, Encapsulate, Decapsulate],
+            true if wants(RoundTrip) => &[RoundTrip],
+            true => &[Keygen],
+        };
+        let with_same_key: &[Operation] = match (wants(Sign), wants(Verify)) {
+            (_, true) => &[Sign, Verify],
+            (true, false) => &[Sign],
+            (false, false) => &[],
+        };
+        let times_new_keys = self
+            .operations
+            .iter()
+            .any(|operation| !matches!(operation, Sign | Verify));
+        let is_timed = [times_new_keys, !with_same_key.is_empty()];
+
+        let mut runs = Vec::new();
+        for (phase, steps) in [with_new_key, with_same_key].into_iter().enumerate() {
+            let pace = self.pace[phase].filter(|_| is_timed[phase]);
+            let count = match (pace, self.standing.goal) {
+                (Some(pace), Goal::AtLeast(_)) => {
+                    (SLICE.div_duration_f64(pace) as u32).clamp(1, MOST_RUNS_A_TURN)
+                }
+                _ => 1,
+            };
+            let dropped = u32::from(pace.is_some_and(|pace| pace < QUICK));
+            for run in 0..dropped + count {
+                let mut bytes = [0; MESSAGE_BYTES];
+                random.fill_bytes(&mut bytes);
+                let message = file.map_or(Payload::Bytes(&bytes), Payload::File);
+                let started = Instant::now();
+                let timed = time(&mut *self.implementation.scheme, steps, message)?;
+                // The quickest so far would shrink with every turn, and the turns grow uneven.
+                if run == 0 && self.pace[phase].is_none() {
+                    self.pace[phase] = Some(started.elapsed());
+                }
+                runs.extend((run >= dropped).then_some(timed));
+            }
+        }
+        Ok(runs)
+    }
+
+    fn probe_memory(&mut self, command: Option<&[OsString]>) {
+        let footprint =
+            command.and_then(|command| memory::footprint(command, self.algorithm, self.place));
+        let Some([generate, apply, check]) = footprint else {
+            return;
+        };
+        for &operation in &self.operations {
+            let bytes = match operation {
+                Keygen => generate,
+                Sign | Encapsulate => apply,
+                Verify | Decapsulate => check,
+                RoundTrip => generate.max(apply).max(check),
+            };
+            self.memory.extend(bytes.map(|bytes| (operation, bytes)));
+        }
+    }
+
+    fn is_signature(&self) -> bool {
+        matches!(self.algorithm, Algorithm::Signature(_))
+    }
+}
+
+/// One run of these steps. A key exchange's three steps are also its round trip, and a
+/// signature's round trip also times its key generation.
+fn time(scheme: &mut dyn Scheme, steps: &[Operation], message: Payload<'_>) -> Result<Run, String> {
+    let mut timed = |operation| {
+        if operation == Keygen {
+            scheme.forget();
+        }
+        let growth = matches!(message, Payload::File(_)).then(Growth::start);
+        let started = Instant::now();
+        let outcome: Step = match operation {
+            Keygen => scheme.generate(),
+            Sign | Encapsulate => scheme.apply(message),
+            _ => scheme.check(message),
+        };
+        let elapsed = started.elapsed();
+        outcome.map(|()| (operation, elapsed, growth.and_then(Growth::peak)))
+    };
+    let is_round_trip = steps == [RoundTrip];
+    let steps = if is_round_trip {
+        &[Keygen, Sign, Verify]
+    } else {
+        steps
+    };
+    let mut run = steps
+        .iter()
+        .map(|&step| timed(step))
+        .collect::<Result<Run, _>>()?;
+    if let [first, second, third] = run[..] {
+        run.truncate(if is_round_trip { 1 } else { 3 });
+        run.push((
+            RoundTrip,
+            first.1 + second.1 + third.1,
+            first.2.max(second.2).max(third.2),
+        ));
+    }
+    Ok(run)
+}
+
+/// With files, key generation and key exchange are timed once, apart from any size.
+fn operations(bench: &Bench, algorithm: Algorithm, size: Option<u64>) -> Vec<Operation> {
+    let possible: &[Operation] = match (algorithm, size) {
+        (Algorithm::KeyExchange(_), None) => &[Keygen, Encapsulate, Decapsulate, RoundTrip],
+        (Algorithm::KeyExchange(_), Some(_)) => &[],
+        (_, None) if bench.file_sizes.is_empty() => &[Keygen, Sign, Verify, RoundTrip],
+        (_, None) => &[Keygen],
+        (_, Some(_)) if bench.operations.is_empty() => &[Sign, Verify],
+        (_, Some(_)) => &[Sign, Verify, RoundTrip],
+    };
+    let is_wanted =
+        |operation: &Operation| bench.operations.is_empty() || bench.operations.contains(operation);
+    possible.iter().copied().filter(is_wanted).collect()
+}
+
+fn goal(bench: &Bench, algorithm: Algorithm, size: Option<u64>) -> Goal {
+    let is_claimed = bench.claims.iter().any(|claim| {
+        let mut named = claim.algorithms.iter().chain(&claim.against);
+        let at_this_size = match size {
+            Some(size) => {
+                claim.operations != [Keygen]
+                    && (claim.sizes.is_empty() || claim.sizes.contains(&size))
+            }
+            None => claim.sizes.is_empty(),
+        };
+        at_this_size && (claim.against.is_empty() || named.any(|spec| spec.algorithm == algorithm))
+    });
+    match bench.runs {
+        Some(runs) => Goal::Exactly((runs - 1).max(1)),
+        None => Goal::AtLeast(if is_claimed { TURNS_FOR_A_CLAIM } else { 1 }),
+    }
+}
+
+fn check_size(algorithm: Algorithm, size: u64) -> Result<(), Error> {
+    let limit = match algorithm {
+        Algorithm::Signature(signature) if !Mode::default().streams(signature) => {
+            MAX_WHOLE_MESSAGE_BYTES
+        }
+        _ => MAX_FILE_BYTES,
+    };
+    if size > limit {
+        let (name, size, limit) = (name_of(algorithm), format_size(size), format_size(limit));
+        return Err(Error::Refused(format!(
+            "{name} is timed on files of at most {limit}, not {size}"
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+use pqlab_results::bench::{BenchRow, BenchSummary, Library};
+use pqlab_study::Operation;
+
+use super::{Sheet, Task, distinct, find, tables};
+use crate::chart::{Axis, Bar, Bars, Chart, Dot, Scatter, Source, Style, Title};
+use crate::text::capitalised;
+use crate::units::Unit;
+
+/// One chart a column, with our bars and then the paper's for each algorithm.
+pub(super) fn bars(summary: &BenchSummary, sheet: &Sheet) -> Vec<Chart> {
+    let chart = |&task: &Task| {
+        let bars: Vec<Bar> = sheet
+            .algorithms
+            .iter()
+            .flat_map(|name| bars_of(summary, name, task))
+            .collect();
+        let title = format!("{}: {}", sheet.subject(), task.name());
+        let chart = Bars {
+            title: Title::new(capitalised(&title), "Mean, with its standard error"),
+            axis: Axis::suiting("Time", Unit::Millis, bars.iter().map(|bar| bar.value)),
+            groups: vec![(String::new(), bars)],
+            limit: None,
+        };
+        chart.draw()
+    };
+    sheet.columns.iter().map(chart).collect()
+}
+
+pub(super) fn time_against_size(summary: &BenchSummary) -> Option<Chart> {
+    let is_shown = |row: &&BenchRow| {
+        row.operation == Operation::Sign
+            && row.file_bytes().is_none()
+            && row.library.serves_as(Library::Pqlab)
+    };
+    let rows: Vec<_> = summary.rows.iter().filter(is_shown).collect();
+    let family = |row: &BenchRow| {
+        row.algorithm
+            .split('-')
+            .take_while(|part| !part.contains(char::is_numeric))
+            .collect::<Vec<_>>()
+            .join("-")
+    };
+    let families = distinct(rows.iter().map(|row| family(row)));
+    let dots = rows.iter().map(|row| Dot {
+        label: row.algorithm.trim_start_matches("SLH-DSA-").to_owned(),
+        style: Style::nth(
+            families
+                .iter()
+                .position(|name| *name == family(row))
+                .unwrap_or(0),
+        ),
+        source: Source::Measured,
+        x: row.output_bytes as f64,
+        y: row.mean_ms,
+    });
+    let scatter = Scatter {
+        title: Title::new(
+            "Signing time against signature size",
+            "pqlab's own libraries; SHA2 and SHAKE are sets of SLH-DSA",
+        ),
+        x: Axis::log("Signature", Unit::Bytes),
+        y: Axis::log("Mean time to sign", Unit::Millis),
+        dots: dots.collect(),
+        legend: Vec::new(),
+    };
+    (rows.len() > 2).then(|| scatter.draw())
+}
+
+fn bars_of(summary: &BenchSummary, algorithm: &str, task: Task) -> Vec<Bar> {
+    let bar = |label, place, source, mean: f64, sem: Option<f64>| Bar {
+        label,
+        style: Style::nth(place),
+        source,
+        value: mean,
+        interval: sem.map(|sem| (mean - sem, mean + sem)),
+    };
+    let own = find(summary, Library::Pqlab, algorithm, task);
+    let other = find(summary, Library::RustCrypto, algorithm, task)
+        .filter(|row| row.library == Library::RustCrypto);
+    let published = tables::published(summary, algorithm, task);
+    let bars = [
+        own.map(|row| {
+            bar(
+                algorithm.to_owned(),
+                1,
+                Source::Measured,
+                row.mean_ms,
+                row.sem_ms,
+            )
+        }),
+        other.map(|row| {
+            bar(
+                format!("{algorithm}, RustCrypto"),
+                2,
+                Source::Measured,
+                row.mean_ms,
+                row.sem_ms,
+            )
+        }),
+        published.map(|figure| {
+            bar(
+                format!("{}, published", figure.name),
+                0,
+                Source::Published,
+                figure.mean_ms,
+                figure.sem_ms,
+            )
+        }),
+    ];
+    bars.into_iter().flatten().collect()
+}

@@ -1,0 +1,187 @@
+use pqlab_results::bench::{BenchCase, BenchClaimSummary, BenchSummary, BenchVerdict, Library};
+use pqlab_results::{Estimate, Finding};
+use pqlab_study::Test;
+
+use super::{Task, distinct, times_as_long};
+use crate::document::{Column, Entry, Section, Table, Tone};
+use crate::text::listed;
+use crate::units::{self, Unit, count};
+
+pub(super) fn section(summaries: &[BenchSummary]) -> Section {
+    let mut cases = Table::new([
+        Column::text("Case"),
+        Column::number("Here (95% interval)"),
+        Column::text("Finding"),
+    ]);
+    for claim in claims(summaries) {
+        for verdict in &claim.verdicts {
+            cases.group(format!("{} With {}:", claim.text, name(verdict.library)));
+            for case in &verdict.cases {
+                cases.row([
+                    describe(case).into(),
+                    measured(claim.test, case.measured).into(),
+                    finding(case.finding),
+                ]);
+            }
+        }
+    }
+    let mut section = Section::new("The paper's claims");
+    section
+        .table(verdicts(summaries, true))
+        .table(cases.folded("Every case of every claim"));
+    section
+}
+
+/// A line for each claim and library, and in full also the test and the case that decides.
+pub(super) fn verdicts(summaries: &[BenchSummary], in_full: bool) -> Table {
+    let mut table = Table::new(["Claim", "Library", "Here", "Finding"].map(Column::text));
+    for claim in claims(summaries) {
+        for (place, verdict) in claim.verdicts.iter().enumerate() {
+            let text = match place {
+                0 if in_full => format!("{} (Test: {}.)", claim.text, claim.test),
+                0 => claim.text.clone(),
+                _ => String::new(),
+            };
+            let library = if verdict.library == Library::Pqlab {
+                "pqlab's"
+            } else {
+                "RustCrypto"
+            };
+            table.row([
+                text.into(),
+                library.into(),
+                evidence(claim.test, verdict).into(),
+                finding(verdict.finding),
+            ]);
+            let is_deciding = |case: &&BenchCase| case.finding == verdict.finding;
+            let deciding: Vec<_> = verdict.cases.iter().filter(is_deciding).collect();
+            if in_full && (1..verdict.cases.len()).contains(&deciding.len()) {
+                let (first, all) = (deciding[0], count(verdict.cases.len(), "case"));
+                let figure = measured(claim.test, first.measured);
+                table.remark(format!(
+                    "So in {} of {all}, such as {}: {figure}",
+                    deciding.len(),
+                    describe(first)
+                ));
+            }
+        }
+    }
+    table
+}
+
+/// A sentence for each library on how the claims fared.
+pub(super) fn tally(summaries: &[BenchSummary]) -> Option<String> {
+    let verdicts = || claims(summaries).flat_map(|claim| &claim.verdicts);
+    let sentences = distinct(verdicts().map(|verdict| verdict.library))
+        .into_iter()
+        .map(|library| {
+            let own = || verdicts().filter(|verdict| verdict.library == library);
+            let phrases = [
+                (Finding::Reproduced, "reproduced"),
+                (Finding::NotReproduced, "not reproduced"),
+                (Finding::CannotTell, "left undecided"),
+            ];
+            let counts = phrases.into_iter().filter_map(|(finding, phrase)| {
+                match own().filter(|verdict| verdict.finding == finding).count() {
+                    0 => None,
+                    1 => Some(format!("1 is {phrase}")),
+                    several => Some(format!("{several} are {phrase}")),
+                }
+            });
+            format!(
+                "With {}, of {} {}.",
+                name(library),
+                count(own().count(), "claim"),
+                listed(&counts.collect::<Vec<_>>())
+            )
+        });
+    sentences.reduce(|first, second| format!("{first} {second}"))
+}
+
+fn claims(summaries: &[BenchSummary]) -> impl Iterator<Item = &BenchClaimSummary> {
+    summaries.iter().flat_map(|summary| &summary.claims)
+}
+
+fn name(library: Library) -> &'static str {
+    match library {
+        Library::RustCrypto => "RustCrypto",
+        _ => "pqlab's own libraries",
+    }
+}
+
+fn describe(case: &BenchCase) -> String {
+    let task = Task {
+        operation: case.operation,
+        file_bytes: case.file_bytes,
+    };
+    let against = case.against.as_ref().map(|name| format!(" against {name}"));
+    format!(
+        "{}{}, {}",
+        case.algorithm,
+        against.unwrap_or_default(),
+        task.name()
+    )
+}
+
+/// The one case with its interval, or the range of several.
+fn evidence(test: Test, verdict: &BenchVerdict) -> String {
+    let values = || {
+        verdict
+            .cases
+            .iter()
+            .filter_map(|case| Some(case.measured?.value))
+    };
+    match (
+        &verdict.cases[..],
+        values().reduce(f64::min).zip(values().reduce(f64::max)),
+    ) {
+        ([case], _) => measured(test, case.measured),
+        (_, Some((low, high))) => {
+            let [low, high] = [low, high].map(|value| {
+                measured(
+                    test,
+                    Some(Estimate {
+                        value,
+                        interval: None,
+                    }),
+                )
+            });
+            format!("{low} to {high}")
+        }
+        (_, None) => measured(test, None),
+    }
+}
+
+fn measured(test: Test, estimate: Option<Estimate>) -> String {
+    let Some(estimate) = estimate else {
+        return "not measured".to_owned();
+    };
+    let ends = |estimate: Estimate| {
+        estimate
+            .interval
+            .map(|interval| (interval.low, interval.high))
+    };
+    match test {
+        Test::Increase(_) => {
+            Unit::Percent.show_difference(estimate.value * 100.0, ends(estimate.scaled(100.0)))
+        }
+        _ => {
+            let show: fn(f64) -> String = match test {
+                Test::Value(_) | Test::Difference(_) => units::time,
+                _ => times_as_long,
+            };
+            let interval =
+                ends(estimate).map(|(low, high)| format!(" ({} to {})", show(low), show(high)));
+            show(estimate.value) + &interval.unwrap_or_default()
+        }
+    }
+}
+
+fn finding(finding: Finding) -> Entry {
+    let tone = match finding {
+        Finding::Reproduced => Tone::Good,
+        Finding::NotReproduced => Tone::Bad,
+        Finding::CannotTell => Tone::Unsure,
+    };
+    Entry::toned(finding.to_string(), tone)
+}

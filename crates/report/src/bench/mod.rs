@@ -1,0 +1,248 @@
+//! Timed primitives.
+
+mod charts;
+mod claims;
+mod tables;
+
+use pqlab_results::Saved;
+use pqlab_results::bench::{BenchRow, BenchSummary, Library};
+use pqlab_study::{Operation, format_size};
+
+use crate::document::Section;
+use crate::text::{capitalised, listed};
+use crate::units::{self, count};
+
+/// Up to this many rows, a terminal shows each in full.
+const MOST_BRIEF_DETAILS: usize = 32;
+
+pub(crate) fn brief(saved: &Saved) -> Vec<Section> {
+    let summaries = &saved.summary.sections.bench;
+    let mut sections = Vec::new();
+    for summary in summaries {
+        let mut section = Section::new(heading(saved, summary));
+        if summary.rows.len() <= MOST_BRIEF_DETAILS {
+            section.table(tables::details(summary));
+        } else {
+            for sheet in Sheet::all(summary) {
+                section.table(tables::times(summary, &sheet, false));
+            }
+        }
+        section.note(runs(summary));
+        sections.push(section);
+    }
+    let mut section = Section::new("Claims");
+    section.table(claims::verdicts(summaries, false));
+    sections.push(section);
+    sections
+}
+
+pub(crate) fn answer(saved: &Saved, section: &mut Section) {
+    let summaries = &saved.summary.sections.bench;
+    if let Some(tally) = claims::tally(summaries) {
+        section.lead(tally);
+    }
+    let ranges = summaries.iter().flat_map(|summary| {
+        let columns = Sheet::all(summary).into_iter().flat_map(|sheet| {
+            sheet
+                .columns
+                .clone()
+                .into_iter()
+                .map(move |task| (sheet.clone(), task))
+        });
+        columns.filter_map(|(sheet, task)| range(summary, &sheet, task))
+    });
+    section.list(ranges);
+}
+
+pub(crate) fn sections(saved: &Saved) -> Vec<Section> {
+    let summaries = &saved.summary.sections.bench;
+    let mut sections = vec![claims::section(summaries)];
+    for summary in summaries {
+        let mut section = Section::new(heading(saved, summary));
+        let experiment = saved.study.experiment(&summary.experiment);
+        section.list(
+            experiment
+                .into_iter()
+                .flat_map(|experiment| experiment.notes().to_vec()),
+        );
+        section.paragraph(runs(summary));
+        for sheet in Sheet::all(summary) {
+            section.table(tables::times(summary, &sheet, true));
+            for chart in charts::bars(summary, &sheet) {
+                section.chart(chart);
+            }
+        }
+        if let Some(chart) = charts::time_against_size(summary) {
+            section
+                .subheading("Signing time against signature size")
+                .chart(chart);
+        }
+        tables::add_ratios(summary, &mut section);
+        tables::add_memory(summary, &mut section);
+        section.table(
+            tables::details(summary)
+                .folded("Every figure: runs, median, 95th percentile and memory"),
+        );
+        sections.push(section);
+    }
+    sections.push(tables::sizes(summaries));
+    sections
+}
+
+pub(crate) fn method(saved: &Saved, section: &mut Section) {
+    if saved.summary.sections.bench.is_empty() {
+        return;
+    }
+    section.paragraph(
+        "Primitives are timed one at a time, on one thread, by the wall clock. Algorithms take short \
+         turns in a shuffled order, with a new key in every turn, and warm-up runs are dropped. Short \
+         messages are random and new for every run. A file's time includes reading it from the page \
+         cache. The standard error is that between turns, unless that between runs is larger. A claim \
+         is reproduced if its whole 95% interval passes the test, and not reproduced if all of it fails. \
+         Published times are from other machines and libraries: compare their order, not their size.",
+    );
+}
+
+/// An operation, on a file of some size or else in memory.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Task {
+    operation: Operation,
+    file_bytes: Option<u64>,
+}
+
+impl Task {
+    fn of(row: &BenchRow) -> Self {
+        Self {
+            operation: row.operation,
+            file_bytes: row.file_bytes(),
+        }
+    }
+
+    /// Such as `sign 10MB`.
+    fn name(self) -> String {
+        let verb = match self.operation {
+            Operation::Keygen => "make keys",
+            Operation::Sign => "sign",
+            Operation::Verify => "verify",
+            Operation::Encapsulate => "encapsulate",
+            Operation::Decapsulate => "decapsulate",
+            Operation::RoundTrip => "all three",
+        };
+        match self.file_bytes {
+            Some(size) => format!("{verb} {}", format_size(size)),
+            None => verb.to_owned(),
+        }
+    }
+}
+
+/// The rows that share a table: signatures in memory, key exchanges, or one operation on files.
+#[derive(Clone)]
+struct Sheet {
+    is_exchange: bool,
+    columns: Vec<Task>,
+    algorithms: Vec<String>,
+}
+
+impl Sheet {
+    /// Beyond this many sizes, a table continues in another.
+    const MOST_COLUMNS: usize = 4;
+
+    fn all(summary: &BenchSummary) -> Vec<Self> {
+        let key = |row: &BenchRow| (row.is_exchange(), row.file_bytes().map(|_| row.operation));
+        let mut keys: Vec<_> = summary.rows.iter().map(key).collect();
+        keys.sort();
+        keys.dedup();
+        let mut sheets = Vec::new();
+        for wanted in keys {
+            let rows = || summary.rows.iter().filter(|row| key(row) == wanted);
+            let mut columns = distinct(rows().map(Task::of));
+            columns.sort_by_key(|task| (task.operation == Operation::RoundTrip, *task));
+            sheets.extend(columns.chunks(Self::MOST_COLUMNS).map(|columns| Self {
+                is_exchange: wanted.0,
+                columns: columns.to_vec(),
+                algorithms: distinct(rows().map(|row| row.algorithm.clone())),
+            }));
+        }
+        sheets
+    }
+
+    fn subject(&self) -> &'static str {
+        if self.is_exchange {
+            "Key exchange"
+        } else {
+            "Signature"
+        }
+    }
+}
+
+fn find<'a>(
+    summary: &'a BenchSummary,
+    library: Library,
+    algorithm: &str,
+    task: Task,
+) -> Option<&'a BenchRow> {
+    summary.row(library, algorithm, task.operation, task.file_bytes)
+}
+
+fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = Vec::new();
+    for item in items {
+        if !seen.contains(&item) {
+            seen.push(item);
+        }
+    }
+    seen
+}
+
+fn heading(saved: &Saved, summary: &BenchSummary) -> String {
+    let experiment = saved.study.experiment(&summary.experiment);
+    capitalised(experiment.map_or(&summary.experiment, |experiment| experiment.title()))
+}
+
+fn runs(summary: &BenchSummary) -> String {
+    let runs = || summary.rows.iter().map(|row| row.n as usize);
+    let (Some(fewest), Some(most)) = (runs().min(), runs().max()) else {
+        return "Nothing was timed.".to_owned();
+    };
+    let span = match fewest == most {
+        true => count(most, "run"),
+        false => format!(
+            "{} to {}",
+            units::fixed(fewest as f64, 0),
+            count(most, "run")
+        ),
+    };
+    let mut text = format!("Each time is the mean ± its standard error, of {span} after warm-up.");
+    if fewest == 1 {
+        text += " One without ± is of a single run; --trials sets the number.";
+    }
+    if !summary.finished {
+        text += " The run was stopped early.";
+    }
+    text
+}
+
+/// The least and the greatest mean of one column, which are not a ranking: the next may tie.
+fn range(summary: &BenchSummary, sheet: &Sheet, task: Task) -> Option<String> {
+    let rows = || {
+        sheet
+            .algorithms
+            .iter()
+            .filter_map(|name| find(summary, Library::Pqlab, name, task))
+    };
+    let by_mean = |a: &&BenchRow, b: &&BenchRow| a.mean_ms.total_cmp(&b.mean_ms);
+    let ends = [rows().min_by(by_mean)?, rows().max_by(by_mean)?];
+    let ends =
+        distinct(ends.map(|row| format!("{} ({})", units::time(row.mean_ms), row.algorithm)));
+    let between = if ends.len() > 1 { "between " } else { "" };
+    let what = match (task.operation, sheet.is_exchange) {
+        (Operation::RoundTrip, _) => return None,
+        (Operation::Keygen, true) => "make a key share".to_owned(),
+        _ => task.name(),
+    };
+    Some(format!("To {what} takes {between}{}.", listed(&ends)))
+}
+
+fn times_as_long(ratio: f64) -> String {
+    format!("{}×", units::number(ratio))
+}
