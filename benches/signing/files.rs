@@ -23,8 +23,8 @@ pub(crate) fn large() -> Result<()> {
     let folder = folder.path();
     write_file(&folder.join("file"), GB)?;
     run(pq_sign(), folder, "generate-keypair ML-DSA-65 --out a", 0)?;
-    let commands: [(&str, fn() -> Command, &str); 3] = [
-        ("pq-sign", pq_sign, "sign file a.key"),
+    let commands = [
+        ("pq-sign", pq_sign as fn() -> Command, "sign file a.key"),
         ("openssl", openssl, "dgst -shake256 -xoflen 64 file"),
         (
             "openssl",

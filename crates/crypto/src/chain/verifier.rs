@@ -161,3 +161,55 @@ impl ClientCertVerifier for Verifier {
 
     handshake_signatures!();
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::extensions;
+    use super::*;
+    use crate::{PrivateKey, SignatureAlgorithm};
+
+    /// Only a holder of the CA's key can show this, since the CA's signature covers the SCTs.
+    #[test]
+    fn a_leaf_that_the_ca_signed_still_needs_valid_scts() {
+        let algorithm = SignatureAlgorithm::ML_DSA_44;
+        let key = PrivateKey::generate(algorithm).unwrap();
+        let named = |name| {
+            Certificate::new(
+                extensions::name(name, false),
+                key.public_key(),
+                extensions::name("root", false),
+                algorithm,
+            )
+        };
+        let mut leaf = named("leaf");
+        leaf.extensions
+            .push(extensions::alternative_names(&["site.test".into()]).unwrap());
+        let unlogged = leaf.clone();
+        let requests = [sct::Request {
+            algorithm,
+            extensions: &[],
+        }; 2];
+        let logs = sct::embed(&mut leaf, key.public_key(), &requests).unwrap();
+        let verifier = Verifier::new(
+            Trust::root(&named("root"), logs).unwrap().into(),
+            Vec::new(),
+        );
+        let verify = |leaf: &Certificate| {
+            let (leaf, name) = (leaf.sign(&key).unwrap(), "site.test".try_into().unwrap());
+            verifier.verify_server_cert(&leaf, &[], &name, &[], UnixTime::now())
+        };
+        verify(&leaf).unwrap();
+
+        let mut forged = leaf.clone();
+        *forged.extensions[1].value.last_mut().unwrap() ^= 1;
+        let mut logged_once = leaf.clone();
+        sct::embed(&mut logged_once, key.public_key(), &requests[..1]).unwrap();
+        let reissued = Certificate {
+            serial: named("leaf").serial,
+            ..leaf
+        };
+        for leaf in [unlogged, forged, logged_once, reissued] {
+            assert!(verify(&leaf).unwrap_err().to_string().contains("Sct"));
+        }
+    }
+}

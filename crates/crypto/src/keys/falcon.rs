@@ -17,7 +17,6 @@ pub(super) struct Key {
     signature_bytes: usize,
     /// Expanded keys that no thread is using. Signing needs one to itself, and making one costs
     /// about as much as a signature.
-    #[expect(clippy::vec_box, reason = "moving one would copy 100 kB of secrets")]
     idle: Mutex<Vec<Box<SigningKeyStandard>>>,
 }
 

@@ -67,10 +67,13 @@ fn wrong_length(algorithm: SignatureAlgorithm) -> Error {
 /// A message in pieces, which spares joining a long one to its prefix.
 type Pieces<'a> = &'a [&'a [u8]];
 
+/// From a key, a message and randomness.
+type Sign = fn(&[u8], Pieces<'_>, &[u8]) -> Option<Vec<u8>>;
+
 /// One parameter set behind plain functions, so that its generic code is compiled only here.
 struct Set {
     generate: fn(&[u8]) -> Zeroizing<Vec<u8>>,
-    sign: fn(&[u8], Pieces<'_>, &[u8]) -> Option<Vec<u8>>,
+    sign: Sign,
     verify: fn(&[u8], Pieces<'_>, &[u8]) -> bool,
 }
 
