@@ -22,6 +22,8 @@ macro_rules! embed {
 pub static BUILT_IN_STUDIES: &[BuiltInStudy] = &[
     embed!("website-response"),
     embed!("time-to-last-byte"),
+    embed!("signature-primitives"),
+    embed!("file-signing"),
     embed!("mitigations"),
     // One line for each file in `studies/`.
 ];
