@@ -1,5 +1,6 @@
 //! The two programs, run as a user runs them.
 
 mod bench;
+mod load;
 mod pq_sign;
 mod run;

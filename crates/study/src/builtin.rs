@@ -24,6 +24,7 @@ pub static BUILT_IN_STUDIES: &[BuiltInStudy] = &[
     embed!("time-to-last-byte"),
     embed!("signature-primitives"),
     embed!("file-signing"),
+    embed!("hybrid-overhead"),
     embed!("mitigations"),
     // One line for each file in `studies/`.
 ];

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use pqlab_crypto::{Chain, PrivateKey, SignatureFamily, read_certificates};
 use rustls::SignatureScheme;
+use rustls::crypto::aws_lc_rs::sign::any_supported_type;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, Signer, SigningKey};
@@ -61,16 +62,15 @@ impl Identity {
             LoadError::Refused("pqlab has no client certificate for this server; drop mtls".into())
         })?;
         let key = PrivateKey::read(pem.as_bytes(), None).map_err(io::Error::other)?;
-        let key: Arc<dyn SigningKey> = match key.algorithm().family() {
-            // Only RSA signs a handshake in another way than it signs anything else.
-            SignatureFamily::Rsa => {
-                let der =
-                    PrivateKeyDer::from_pem_slice(pem.as_bytes()).map_err(io::Error::other)?;
-                rustls::crypto::aws_lc_rs::sign::any_supported_type(&der)
-                    .map_err(io::Error::other)?
-            }
-            _ => Arc::new(ClientKey(Arc::new(key))),
-        };
+        // Only RSA signs a handshake in another way than it signs anything else.
+        let rsa = (key.algorithm().family() == SignatureFamily::Rsa).then(|| {
+            let der = PrivateKeyDer::from_pem_slice(pem.as_bytes()).map_err(io::Error::other)?;
+            any_supported_type(&der).map_err(io::Error::other)
+        });
+        let key = Arc::new(ClientKey {
+            key: Arc::new(key),
+            rsa: rsa.transpose()?,
+        });
         Ok(CertifiedKey::new(certificates(chain), key))
     }
 }
@@ -80,12 +80,18 @@ fn certificates(pem: &str) -> Vec<CertificateDer<'static>> {
 }
 
 #[derive(Clone, Debug)]
-struct ClientKey(Arc<PrivateKey>);
+struct ClientKey {
+    key: Arc<PrivateKey>,
+    rsa: Option<Arc<dyn SigningKey>>,
+}
 
 impl SigningKey for ClientKey {
     fn choose_scheme(&self, offered: &[SignatureScheme]) -> Option<Box<dyn Signer>> {
-        let is_offered = offered.contains(&self.scheme());
-        is_offered.then(|| Box::new(self.clone()) as _)
+        match &self.rsa {
+            _ if !offered.contains(&self.scheme()) => None,
+            Some(rsa) => rsa.choose_scheme(&[self.scheme()]),
+            None => Some(Box::new(self.clone())),
+        }
     }
 
     fn algorithm(&self) -> rustls::SignatureAlgorithm {
@@ -96,11 +102,11 @@ impl SigningKey for ClientKey {
 
 impl Signer for ClientKey {
     fn sign(&self, message: &[u8]) -> Result<Vec<u8>, rustls::Error> {
-        let signed = self.0.sign(message);
+        let signed = self.key.sign(message);
         signed.map_err(|error| rustls::Error::General(error.to_string()))
     }
 
     fn scheme(&self) -> SignatureScheme {
-        self.0.algorithm().code_point().into()
+        self.key.algorithm().code_point().into()
     }
 }

@@ -1,10 +1,10 @@
-//! What to budget, in sentences. Each says first which server it holds for.
+//! What to budget, in sentences. The first says which server they hold for.
 
 use pqlab_results::{Capacity, LoadComparison, LoadSummary, LoadedServer, RoundChange};
 use pqlab_study::Load;
 
 use super::whole;
-use crate::text::listed;
+use crate::text::{capitalised, listed};
 use crate::units::{self, Unit};
 
 pub(super) fn sentences(load: &Load, found: &LoadSummary) -> Vec<String> {
@@ -29,8 +29,11 @@ pub(super) fn sentences(load: &Load, found: &LoadSummary) -> Vec<String> {
         }
         .to_owned()];
     }
-    let scoped = |advice| format!("{}, {advice}.", scope(found));
-    advice.into_iter().map(scoped).collect()
+    let sentence = |(place, advice): (usize, String)| match place {
+        0 => format!("{}, {advice}.", scope(found)),
+        _ => format!("{}.", capitalised(&advice)),
+    };
+    advice.into_iter().enumerate().map(sentence).collect()
 }
 
 /// The opening of the capacity section: the one profile, or the range over all.
@@ -114,7 +117,7 @@ fn for_handshakes(comparison: &LoadComparison, baseline: &str) -> String {
     };
     let percent = more(increase.value, units::percent(increase.value.abs() * 100.0));
     format!(
-        "budget {percent} CPU for handshakes with {suites}{}: {} of a core for each 1,000 a \
+        "budget {percent} CPU for handshakes with {suites}{}: {} cores for each 1,000 a \
          second, with {traffic}",
         doubt(&cpu),
         units::signed(units::number(cpu.difference.value / 1e3)),
@@ -125,7 +128,7 @@ fn for_service(found: &LoadSummary, capacity: &Capacity, baseline: &str) -> Stri
     let profile = &found.profiles[0];
     let with_share = |change: &RoundChange, size: String, noun: &str| {
         let size = more(change.difference.value, size);
-        format!("{size} {noun} ({}){}", super::share(change), doubt(change))
+        format!("{size} {noun} ({}{})", super::share(change), doubt(change))
     };
     let mut parts = Vec::new();
     parts.extend(

@@ -94,6 +94,17 @@ fn tls(build: &Build, suite: &Suite) -> Vec<String> {
     ];
     if matches!(build.library, Library::OpenSsl(_)) {
         directives.push("ssl_conf_command Ciphersuites TLS_AES_128_GCM_SHA256".into());
+        // An RSA key can sign with several hashes, and the peer would choose among them.
+        let schemes = [
+            ("SignatureAlgorithms", Some(suite.signature)),
+            ("ClientSignatureAlgorithms", suite.client_certificate),
+        ];
+        directives.extend(schemes.into_iter().filter_map(|(command, algorithm)| {
+            Some(format!(
+                "ssl_conf_command {command} {}",
+                algorithm?.openssl_name()?
+            ))
+        }));
     }
     if suite.compress {
         directives.push("ssl_certificate_compression on".into());

@@ -1,0 +1,105 @@
+use super::*;
+
+fn measured(place: &Place) -> String {
+    let suites = format!("--suite {CLASSICAL} --suite {HYBRID}");
+    let flags = "--rate 50 --duration 600ms --rounds 3 --resumed 60% --out out";
+    expect(0, &mut place.pqlab(&format!("load {suites} {flags}")))
+}
+
+#[test]
+fn without_nginx_the_first_sentence_says_which_library_it_holds_for() {
+    let place = Place::new();
+    let printed = measured(&place);
+    assert!(
+        printed.starts_with("For the built-in server (rustls"),
+        "{printed}"
+    );
+    assert!(printed.contains("only, since TLS libraries differ tenfold, budget"));
+    assert!(printed.contains("stood in for nginx, because PQLAB_NGINX"));
+    assert!(
+        place
+            .text("out/report.html")
+            .contains("only, since TLS libraries differ tenfold")
+    );
+
+    let rows = place.rows("out/load.csv");
+    let labels: Vec<_> = rows.iter().map(|row| &row["suite"]).collect();
+    assert_eq!(labels, [CLASSICAL, HYBRID]);
+    for row in &rows {
+        let counts = ["handshakes", "failures", "resumed"].map(|column| number(row, column));
+        assert_eq!(counts, [30.0, 0.0, 18.0]);
+        assert!(number(row, "client_cpu_us") > 0.0);
+    }
+}
+
+#[test]
+fn another_profile_is_priced_without_measuring_again() {
+    let place = Place::new();
+    measured(&place);
+    let steps = place.text("out/load-steps.csv");
+    let stated = "[stated]\nconnections-per-s = 1000\n";
+    let edited = place
+        .text("out/profiles/api.toml")
+        .replace("[stated]\n", stated);
+    std::fs::write(place.path().join("mine.toml"), edited).unwrap();
+
+    let printed = expect(0, &mut place.pqlab("report out --profile mine.toml"));
+    assert!(printed.contains("on average 1000 stated"), "{printed}");
+    assert!(
+        printed.contains("Price of a GB sent 0.08 assumed"),
+        "{printed}"
+    );
+    assert_eq!(place.text("out/load-steps.csv"), steps);
+
+    // The folder remembers the profile, whose file may go.
+    std::fs::remove_file(place.path().join("mine.toml")).unwrap();
+    expect(0, &mut place.pqlab("report out"));
+    let summary: serde_json::Value = serde_json::from_str(&place.text("out/summary.json")).unwrap();
+    let extra = &summary["load"][0]["capacity"][0]["bytes_per_month"]["difference"]["value"];
+    // Full or resumed, the server sends one ML-KEM-768 ciphertext more.
+    let expected = 1088.0 * 1000.0 * 730.0 * 3600.0;
+    assert!(
+        (extra.as_f64().unwrap() / expected - 1.0).abs() < 1e-6,
+        "{extra}"
+    );
+
+    let error = expect(2, &mut place.pqlab("report out --profile shop"));
+    assert!(error.contains("e-commerce"), "{error}");
+}
+
+#[test]
+fn bad_input_is_refused_before_any_load() {
+    let place = Place::new();
+    for (flags, reason) in [
+        ("--rate 0", "from 1 to 50000"),
+        ("--rate 50001", "from 1 to 50000"),
+        ("--duration 2h", "to 1h"),
+        ("--duration 10", "needs a unit"),
+        ("--resumed 0.6", "percent sign"),
+        ("--resumed 101%", "more than 100%"),
+        ("--profile nothing", "streaming"),
+        ("--set client=curl", "built-in client"),
+        ("--set server=nginx", "nginx"),
+        ("--server-pid 1", "--target"),
+    ] {
+        let error = expect(2, &mut place.pqlab(&format!("load {flags} --out out")));
+        assert!(error.contains(reason), "{flags}: {error}");
+        assert!(!place.path().join("out").exists(), "{flags}");
+    }
+}
+
+#[test]
+fn without_nginx_the_study_says_that_it_used_the_built_in_server() {
+    let place = Place::new();
+    place.write_short_study();
+    let printed = expect(
+        0,
+        &mut place.pqlab("run short.toml --engine model --out out"),
+    );
+    assert!(
+        printed.contains("For the built-in server (rustls"),
+        "{printed}"
+    );
+    assert!(place.text("out/report.html").contains("stood in for nginx"));
+    assert_eq!(place.rows("out/load.csv").len(), 4);
+}
