@@ -8,6 +8,7 @@ mod manual;
 mod report;
 mod run;
 mod serve;
+mod site;
 mod validate;
 
 use crate::exit::Outcome;
@@ -28,6 +29,8 @@ pub(crate) enum Command {
     LoadServer,
     /// Time key generation, signing, verifying and key exchange
     Bench(bench::Args),
+    /// Say what post-quantum cryptography will cost a site, from its URL, chain or HAR file
+    Site(Box<site::Args>),
     /// Say what this machine can run, and how accurately
     Doctor(doctor::Args),
     /// Check the model against the kernel, on cells drawn at random
@@ -50,6 +53,7 @@ impl Command {
             Self::Load(args) => load::run(*args),
             Self::LoadServer => load::serve(),
             Self::Bench(args) => bench::run(args),
+            Self::Site(args) => site::run(*args),
             Self::Doctor(args) => doctor::run(args),
             Self::Validate(args) => validate::run(args),
         }

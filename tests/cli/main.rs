@@ -4,3 +4,4 @@ mod bench;
 mod load;
 mod pq_sign;
 mod run;
+mod site;

@@ -14,6 +14,7 @@ mod document;
 mod files;
 mod load;
 mod side_by_side;
+mod site;
 mod text;
 mod trials;
 mod units;
@@ -27,6 +28,9 @@ use crate::document::{Document, Section};
 
 /// The results in brief, as plain text within 100 columns.
 pub fn terminal(saved: &Saved) -> String {
+    if let Some(site) = site::Site::of(saved) {
+        return document::terminal(&site.brief());
+    }
     let mut sections = vec![closing::caveats(saved)];
     sections.extend(load::brief(saved));
     sections.extend(trials::brief(saved));
@@ -43,15 +47,29 @@ pub fn write(saved: &Saved, folder: &Path) -> Result<(), Error> {
 
 /// [`terminal`] for two folders.
 pub fn terminal_side_by_side(both: &SideBySide) -> String {
+    if let Some(runs) = site::side_by_side::Runs::of(both) {
+        return document::terminal(&runs.brief());
+    }
     document::terminal(&side_by_side::brief(both))
 }
 
 /// [`write()`] for two folders.
 pub fn write_side_by_side(both: &SideBySide, folder: &Path) -> Result<(), Error> {
+    if let Some(runs) = site::side_by_side::Runs::of(both) {
+        return files::write(&runs.report(), folder);
+    }
     files::write(&side_by_side::report(both), folder)
 }
 
+/// What `pqlab site --inspect` found, as plain text within 100 columns.
+pub fn terminal_findings(findings: &pqlab_results::site::Findings) -> String {
+    document::terminal(&site::inspection(findings))
+}
+
 fn report(saved: &Saved) -> Document {
+    if let Some(site) = site::Site::of(saved) {
+        return site.report();
+    }
     let suites = saved.summary.cells.iter().map(|cell| &cell.suite);
     let palette = Palette::new(suites.chain(load::suites(saved)));
 

@@ -4,12 +4,16 @@
 
 mod chain;
 mod har;
+mod live;
 mod probe;
+mod replay;
 mod site;
 
 pub use chain::{ChainError, RealChain};
 pub use har::{Har, HarError, PageChoice, Recording};
+pub use live::{Dial, Live, LiveError};
 pub use probe::{BadUrl, Probe, ProbeError, Roots, Target};
+pub use replay::{Settings, SiteStudy, StudyError};
 pub use site::{Inputs, Site, SiteError};
 
 /// Other people's text, cut to `most` characters and without any that control a terminal.

@@ -184,7 +184,8 @@ fn disagreements(
 /// The document that the probe fetched, as a page.
 fn document(url: &Target, probe: &Probe) -> Option<Recording> {
     let document = probe.facts.document.as_ref()?;
-    let wait = Duration::from_secs_f64(document.server_wait_ms.0 / 1000.0);
+    // Rounded, so that probing again usually gives the same study, and a run can be resumed.
+    let wait = Duration::from_millis(10) * (document.server_wait_ms.0 / 10.0).round() as u32;
     let mut recording = lone_document(url.authority(), Some(&probe.facts), document.bytes, wait);
     recording.page.requests[0].request_bytes = probe.request_bytes?;
     recording.facts.source = PageSource::Document;

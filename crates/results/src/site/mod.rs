@@ -1,11 +1,19 @@
 //! What `pqlab site` learned of a site, saved beside the samples of its study.
 
 mod page;
+mod run;
+mod settings;
+mod steps;
+mod summary;
 mod tls;
 
 use serde::{Deserialize, Serialize};
 
 pub use page::{Guess, HarPage, OriginFacts, PageFacts, PageSource, Skip};
+pub use run::{LARGER_WINDOW, Method, Question, SiteRun};
+pub use settings::Setting;
+pub use steps::{Step, next_steps};
+pub use summary::{Answer, SiteSummary};
 pub use tls::{BrowserTrouble, CertificateFacts, ChainFacts, Document, TlsFacts, Trust};
 
 /// What the inputs showed. Each part is absent if no input gave it.
@@ -20,4 +28,20 @@ pub struct Findings {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tls: Option<TlsFacts>,
     pub warnings: Vec<String>,
+}
+
+impl Findings {
+    /// With the format's version, as `--inspect --json` prints them.
+    pub fn versioned(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Versioned<'a> {
+            format_version: u32,
+            #[serde(flatten)]
+            findings: &'a Findings,
+        }
+        Versioned {
+            format_version: crate::FORMAT_VERSION,
+            findings: self,
+        }
+    }
 }

@@ -12,6 +12,8 @@ pub struct Sections {
     pub load: Vec<LoadSummary>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bench: Vec<crate::bench::BenchSummary>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub site: Option<crate::site::SiteSummary>,
 }
 
 impl Sections {
@@ -20,6 +22,7 @@ impl Sections {
         Ok(Self {
             load: LoadLog::read(&saved.folder)?.summarise(&saved.study),
             bench: crate::bench::load(saved)?,
+            site: crate::site::SiteSummary::of(saved)?,
         })
     }
 }

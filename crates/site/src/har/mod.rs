@@ -22,6 +22,7 @@ use self::entry::Entry;
 pub(crate) use self::entry::USUAL_HEADER_BYTES;
 use self::fields::Token;
 use self::json::Part;
+pub(crate) use self::page::MOST_REPLAYED;
 pub use self::page::{PageChoice, Recording};
 use crate::printable;
 

@@ -198,24 +198,33 @@ impl Clip {
     }
 }
 
-/// Copies a string's contents without what a parser refuses: control characters, surrogates,
-/// and escapes that are unknown or were cut in two.
+/// Copies a string's contents without what a parser refuses: control characters, half of a
+/// surrogate pair, and escapes that are unknown or were cut in two.
 fn write_valid(mut text: &[u8], output: &mut Vec<u8>) {
     while let Some(index) = text.iter().position(|&byte| byte == b'\\' || byte < b' ') {
         output.extend_from_slice(&text[..index]);
         text = &text[index..];
-        let escape = match text {
-            [b'\\', b'u', b'd' | b'D', b'8'..=b'f', ..] => 0,
-            [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(|x| x.is_ascii_hexdigit()) => {
-                6
+        let escape = match (code_unit(text), text) {
+            (Some(0xd800..0xdc00), _) if matches!(code_unit(&text[6..]), Some(0xdc00..0xe000)) => {
+                12
             }
-            [b'\\', letter, ..] if b"\"\\/bfnrt".contains(letter) => 2,
+            (Some(0xd800..0xe000), _) => 0,
+            (Some(_), _) => 6,
+            (None, [b'\\', letter, ..]) if b"\"\\/bfnrt".contains(letter) => 2,
             _ => 0,
         };
         output.extend_from_slice(&text[..escape]);
         text = &text[escape.max(1)..];
     }
     output.extend_from_slice(text);
+}
+
+/// The value of the `\uXXXX` that `text` begins with.
+fn code_unit(text: &[u8]) -> Option<u32> {
+    let mut digits = text.strip_prefix(b"\\u")?.get(..4)?.iter();
+    digits.try_fold(0, |value, &digit| {
+        Some(value * 16 + char::from(digit).to_digit(16)?)
+    })
 }
 
 #[cfg(test)]

@@ -32,6 +32,8 @@ pub struct Probe {
     /// `None` if the server's certificates cannot be read.
     pub chain: Option<RealChain>,
     pub(crate) request_bytes: Option<u64>,
+    /// What a client without post-quantum groups gets.
+    pub(crate) classical_group: Option<KeyExchange>,
     pub(crate) address: SocketAddr,
     /// The URL after redirects within its origin.
     pub(crate) document: Target,
@@ -171,9 +173,11 @@ impl Prober<'_> {
 
         let mut document = self.target.clone();
         let fetched = self.fetch(&offer, &mut document);
-        let classical_accepted = match group.is_post_quantum() {
-            true => self.accepts(&offer.classical()),
-            false => Some(true),
+        let classical = match group.is_post_quantum() {
+            true => self
+                .attempt(&offer.classical())
+                .map(|accepted| accepted?.group()),
+            false => Some(Some(group)),
         };
         let (mut post_quantum_groups, mut unanswered_groups) = (Vec::new(), Vec::new());
         // Post-quantum groups exist only in TLS 1.3.
@@ -204,7 +208,7 @@ impl Prober<'_> {
             browser_trouble: trouble,
             post_quantum_groups,
             unanswered_groups,
-            classical_accepted,
+            classical_accepted: classical.map(|group| group.is_some()),
             safe_from_later_decryption: group.is_post_quantum(),
             cnsa_2,
             trust: roots.judge(&sent, self.target),
@@ -226,6 +230,7 @@ impl Prober<'_> {
             facts,
             chain: RealChain::from_server(&sent).ok(),
             request_bytes: fetched.request_bytes,
+            classical_group: classical.flatten(),
             address: self.address,
             document,
             offer,

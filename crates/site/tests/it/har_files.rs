@@ -1,8 +1,8 @@
 //! Exports of real tools.
 
 use pqlab_results::site::Guess;
-use pqlab_site::{Har, PageChoice};
-use pqlab_study::Protocol;
+use pqlab_site::{Har, PageChoice, Recording};
+use pqlab_study::{Protocol, RequestId, Start};
 use serde_json::Value;
 
 use crate::recorded::read;
@@ -72,4 +72,39 @@ fn each_exporters_quirks_are_understood() {
     };
     assert_eq!(view(None), (14, 2, 186_322));
     assert_eq!(view(Some("page_1_1")), (1, 1, 295));
+}
+
+/// Chromium 156's developer tools recorded the page of the `chromium` example, served by nginx.
+#[test]
+fn a_recording_of_a_known_page_matches_the_servers_log() {
+    const BYTES_THAT_NGINX_LOGGED: u64 = 642_572;
+    let Recording { facts, page } = read(include_bytes!("../data/chromium-156.har.gz"));
+    assert_eq!(
+        (facts.requests, facts.replayed, facts.https_origins),
+        (31, 31, 5)
+    );
+    assert_eq!(facts.transferred_bytes, BYTES_THAT_NGINX_LOGGED);
+    let origins: Vec<_> = page
+        .origins
+        .iter()
+        .map(|it| (&*it.name, it.protocol, it.third_party))
+        .collect();
+    let expected = [
+        ("www.shop.test:8441", Protocol::H2, false),
+        ("static.shop.test:8442", Protocol::H2, false),
+        ("fonts.theme.test:8444", Protocol::H2, true),
+        ("images.cdn.test:8443", Protocol::H1, true),
+        ("pixel.ads.test:8445", Protocol::H1, true),
+    ];
+    assert_eq!(origins, expected);
+    for style in 0..3 {
+        assert_eq!(
+            page.requests[1 + style].start,
+            Start::LastByteOf(RequestId(0))
+        );
+        assert_eq!(
+            page.requests[28 + style].start,
+            Start::LastByteOf(RequestId(1 + style))
+        );
+    }
 }

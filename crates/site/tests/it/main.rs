@@ -1,10 +1,12 @@
 mod chains;
 mod har;
 mod har_files;
+mod live;
 mod nginx;
 mod order;
 mod probe;
 mod recorded;
+mod replay;
 mod server;
 
 use std::path::PathBuf;

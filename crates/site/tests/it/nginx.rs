@@ -8,7 +8,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use pqlab_crypto::{KeyExchange, SignatureAlgorithm};
-use pqlab_results::site::{BrowserTrouble, Findings, Trust};
+use pqlab_results::site::{BrowserTrouble, Findings, Trust, next_steps};
 use pqlab_site::{Inputs, Site};
 use tempfile::TempDir;
 
@@ -16,14 +16,14 @@ use crate::server::chain;
 
 const DOCUMENT_BYTES: u64 = 20_000;
 
-pub(crate) struct Nginx {
+struct Nginx {
     process: Child,
-    pub(crate) inputs: Inputs,
+    inputs: Inputs,
     _folder: TempDir,
 }
 
 impl Nginx {
-    pub(crate) fn start(algorithm: SignatureAlgorithm, settings: &str) -> Self {
+    fn start(algorithm: SignatureAlgorithm, settings: &str) -> Self {
         let folder = TempDir::new().unwrap();
         let issued = chain(algorithm);
         let address = TcpListener::bind("127.0.0.1:0")
@@ -77,7 +77,7 @@ impl Nginx {
         nginx
     }
 
-    pub(crate) fn findings(&self) -> Findings {
+    fn findings(&self) -> Findings {
         Site::read(&self.inputs).unwrap().findings().clone()
     }
 }
@@ -178,4 +178,22 @@ fn a_pinned_curve_list() {
         .unwrap();
     assert!([KeyExchange::P384, KeyExchange::P256].contains(&tls.group));
     assert!(tls.hello_retry && tls.post_quantum_groups.is_empty());
+}
+
+#[test]
+#[ignore = "needs nginx in $PQLAB_PEERS"]
+fn the_suggested_lines_turn_a_pinned_or_old_server_hybrid() {
+    for before in ["ssl_ecdh_curve secp384r1;", "ssl_protocols TLSv1.2;"] {
+        let steps = next_steps(&with_ecdsa(before), &[]);
+        let suggested = steps[0]
+            .settings
+            .iter()
+            .find(|it| it.program == "nginx")
+            .unwrap();
+        let after = with_ecdsa(&suggested.lines);
+        assert!(next_steps(&after, &[]).iter().all(|step| !step.deployable));
+        let tls = after.tls.unwrap();
+        assert_eq!(tls.group, KeyExchange::X25519_MLKEM768);
+        assert!(!tls.hello_retry && tls.classical_accepted == Some(true));
+    }
 }

@@ -1,0 +1,184 @@
+//! Where the cost comes from, what wins it back, and the waterfalls that show it.
+
+use pqlab_results::Trace;
+use pqlab_results::site::{Answer, Question};
+use pqlab_study::{CellId, Metric, Work};
+
+use super::Site;
+use crate::chart::{Title, Waterfall};
+use crate::document::{Column, Entry, Section, Table};
+use crate::trials::words;
+use crate::units::count;
+
+pub(super) fn section(site: Site) -> Section {
+    let mut section = Section::new("Where the cost comes from");
+    let Some(first) = site
+        .summary
+        .answers
+        .iter()
+        .find(|it| !it.question.is_judged())
+    else {
+        return section;
+    };
+    section.paragraph(format!("All of this is on {}.", site.place(&first.network)));
+    let matching = |wanted: fn(Question) -> bool| -> Vec<&Answer> {
+        site.summary
+            .answers
+            .iter()
+            .filter(|answer| wanted(answer.question))
+            .collect()
+    };
+
+    let shares = matching(|it| matches!(it, Question::OwnShare | Question::ThirdPartyShare));
+    if let Some(page) = site.findings().page.as_ref().filter(|_| !shares.is_empty()) {
+        section.subheading("Your site and its third parties").paragraph(format!(
+            "The first row switches only your own origins to ML-DSA-44. The second is what is added \
+             when the page's {} switch too, which is not up to you.",
+            count(page.third_parties().count(), "third-party origin")
+        ));
+        section.table(table(site, "Who switches", &shares, |answer| {
+            answer.name.clone()
+        }));
+    }
+
+    let windows = site
+        .summary
+        .answers
+        .iter()
+        .filter(|answer| match answer.question {
+            Question::MlDsa44 | Question::MlDsa65 => answer.network == first.network,
+            question => matches!(question, Question::CostAtWindow(_)),
+        });
+    section.subheading("If your server's first window is 10 or 30").paragraph(
+        "The first window is how many packets a server sends before it waits for the visitor's \
+         answer. Certificates that do not fit cost one more round trip. The probe cannot see yours: \
+         Linux starts with 10, and many CDNs with more. Each row has the same window before and after.",
+    );
+    let label = |answer: &Answer| match answer.question {
+        Question::CostAtWindow(_) => answer.name.clone(),
+        _ => format!(
+            "{}, first window {}",
+            answer.name, site.summary.run.initcwnd
+        ),
+    };
+    section.table(table(
+        site,
+        "Switching to",
+        &windows.collect::<Vec<_>>(),
+        label,
+    ));
+
+    let changes = matching(|it| {
+        use Question::{Compression, Http2, LargerWindow, Resumption};
+        matches!(it, LargerWindow | Compression | Resumption | Http2)
+    });
+    section.subheading("What each setting wins back").paragraph(
+        "Each is one change to your own origins, on the page with ML-DSA-44. Resumed sessions help \
+         returning visitors only.",
+    );
+    section.table(table(site, "Setting", &changes, |answer| {
+        answer.name.clone()
+    }));
+
+    let dropped = matching(|it| matches!(it, Question::Without(_)));
+    if !dropped.is_empty() {
+        section.subheading("What dropping an origin saves").paragraph(
+            "The page with ML-DSA-44, where that origin's requests take no time; whatever they load \
+             from elsewhere stays. Name other origins with --without.",
+        );
+        section.table(table(site, "Page", &dropped, |answer| answer.name.clone()));
+    }
+    section
+}
+
+fn table(
+    site: Site,
+    heading: &str,
+    answers: &[&Answer],
+    label: impl Fn(&Answer) -> String,
+) -> Table {
+    let mut columns = vec![Column::text(heading)];
+    columns.extend(["Before", "After", "Change (95%)"].map(Column::number));
+    columns.push(Column::text("Result"));
+    let mut table = Table::new(columns);
+    for answer in answers {
+        let comparison = site.comparison(answer);
+        let time = |cell| words::figure(site.saved.summary.cell(cell), comparison.figure);
+        let change = answer
+            .page_time
+            .map(|time| words::absolute(&time, Metric::Ttlb));
+        let figures = [
+            label(answer),
+            time(comparison.baseline),
+            time(comparison.candidate),
+            change.unwrap_or_default(),
+        ];
+        let result = answer
+            .page_time
+            .as_ref()
+            .map(words::change)
+            .unwrap_or_default();
+        table.row(figures.map(Entry::from).into_iter().chain([result]));
+        table.remark(words::trouble(
+            site.saved.summary.cell(comparison.candidate),
+        ));
+    }
+    table
+}
+
+pub(super) fn waterfalls(site: Site) -> Section {
+    let mut section = Section::new("Waterfalls, before and after");
+    let detail = site
+        .summary
+        .answers
+        .iter()
+        .find(|it| !it.question.is_judged());
+    let shown = site.summary.answers.iter().filter(|answer| {
+        matches!(answer.question, Question::MlDsa44 | Question::Chosen)
+            && detail.is_none_or(|detail| detail.network == answer.network)
+    });
+    let traced = |answer: &Answer| {
+        let comparison = site.comparison(answer);
+        let side = |cell| Some((cell, site.saved.typical_trace(cell)?));
+        Some([side(comparison.baseline)?, side(comparison.candidate)?])
+    };
+    let Some((answer, sides)) = shown.into_iter().find_map(|it| Some((it, traced(it)?))) else {
+        return section;
+    };
+    section.paragraph(
+        "One typical load of each, a request to a row. Orange is the handshake, in which browser and \
+         server set up encryption: the part that grows. A number is the request's place in the HAR \
+         file; paths are never copied from it.",
+    );
+    let ends = sides.iter().flat_map(|(_, trace)| &trace.requests);
+    let until_ms = ends
+        .map(|request| request.last_byte_ms.0)
+        .fold(0.0, f64::max);
+    for (name, (cell, trace)) in ["Today", &answer.name].into_iter().zip(sides) {
+        let waterfall = Waterfall {
+            title: Title::new(name, site.place(&answer.network)),
+            source: words::source(site.saved.summary.cell(cell).engine),
+            requests: rows(site, cell, trace),
+            until_ms,
+        };
+        section.chart(waterfall.draw());
+    }
+    section
+}
+
+/// In the page's order, so that a request is on the same row before and after.
+fn rows(site: Site, cell: CellId, trace: &Trace) -> Vec<(String, pqlab_results::RequestTrace)> {
+    let Work::Page(page) = &site.saved.plan.cells[cell.0].work else {
+        return Vec::new();
+    };
+    let mut traces = trace.requests.clone();
+    traces.sort_by_key(|trace| trace.request);
+    let labelled = traces.into_iter().filter_map(|trace| {
+        let request = page.requests.get(trace.request.0)?;
+        Some((
+            format!("{} {}", request.label, page.origins[request.origin.0].name),
+            trace,
+        ))
+    });
+    labelled.collect()
+}

@@ -1,0 +1,174 @@
+//! The report of `pqlab site`, for a site's owner who knows no cryptography.
+
+mod causes;
+mod findings;
+pub(crate) mod side_by_side;
+mod steps;
+mod verdict;
+
+use pqlab_results::site::{Answer, Findings, Method, SiteSummary, next_steps};
+use pqlab_results::{ComparisonSummary, Saved};
+
+use crate::closing;
+use crate::document::{Column, Document, Section, Table};
+
+/// A folder that `pqlab site` filled.
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    saved: &'a Saved,
+    summary: &'a SiteSummary,
+}
+
+/// What `--inspect` shows.
+pub(crate) fn inspection(findings: &Findings) -> Vec<Section> {
+    let mut sections = findings::sections(findings, false);
+    if findings.tls.is_some() {
+        sections.push(steps::of_findings(&next_steps(findings, &[])));
+    }
+    sections
+}
+
+impl<'a> Site<'a> {
+    pub(crate) fn of(saved: &'a Saved) -> Option<Self> {
+        let summary = saved.summary.sections.site.as_ref()?;
+        Some(Self { saved, summary })
+    }
+
+    pub(crate) fn brief(self) -> Vec<Section> {
+        let mut answer = Section::default();
+        verdict::opening(self, &mut answer);
+        verdict::brief(self, &mut answer);
+        let mut sections = vec![closing::caveats(self.saved), answer, steps::brief(self)];
+        sections.push(closing::brief_warnings(self.saved));
+        sections
+    }
+
+    pub(crate) fn report(self) -> Document {
+        let mut answer = Section::essential("The answer");
+        verdict::opening(self, &mut answer);
+        answer.append(closing::caveats(self.saved));
+        let mut sections = vec![answer, verdict::section(self), steps::section(self)];
+        if self.is_replay() {
+            sections.extend([causes::section(self), causes::waterfalls(self)]);
+        }
+        sections.extend(findings::sections(self.findings(), true));
+        sections.push(self.limits());
+        let [_, machine, warnings] = closing::sections(self.saved);
+        sections.extend([self.method(), machine, warnings]);
+        Document {
+            title: closing::title(self.saved),
+            subtitle: closing::subtitle(self.saved),
+            sections,
+        }
+    }
+
+    fn limits(self) -> Section {
+        let mut section = Section::essential("What was assumed, and what is left out");
+        section.list(self.saved.study.assumptions.iter().cloned());
+        section.paragraph(self.left_out());
+        section
+    }
+
+    fn left_out(self) -> &'static str {
+        match self.summary.run.method {
+            Method::Replay => {
+                "A replay sends the page's bytes in the page's order, and nothing more. It runs no \
+                 scripts and draws nothing: the browser's own pauses stay as they were recorded. It \
+                 leaves out DNS, caches, early connections (preconnect), request priorities and a \
+                 busy server. So page time is not the moment at which the page looks ready."
+            }
+            Method::Live => {
+                "These are downloads of one URL over HTTP/1.1, each on a new connection, from this \
+                 machine over its real path. Lost packets are not counted, and visitors elsewhere have other paths."
+            }
+            Method::Relayed => {
+                "These are downloads of one URL over HTTP/1.1, relayed through an emulated network. \
+                 The relay hides the server's own TCP: its first window, congestion control and loss \
+                 recovery are replaced by the lab's. The real path's delay is added to every round \
+                 trip but that of connecting. Lost packets are not counted."
+            }
+        }
+    }
+
+    fn method(self) -> Section {
+        let mut section = Section::essential("Method");
+        let judged = self.summary.answers.iter().map(|answer| {
+            let comparison = self.comparison(answer);
+            let suite = |cell| self.saved.summary.cell(cell).suite.clone();
+            [
+                answer.name.clone(),
+                suite(comparison.baseline),
+                suite(comparison.candidate),
+            ]
+        });
+        let mut table = Table::new(["Comparison", "Before", "After"].map(Column::text));
+        for row in distinct(judged) {
+            table.row(row);
+        }
+        section.table(table.folded("The suites behind each comparison"));
+        if self.is_replay() {
+            crate::trials::method(self.saved, &mut section);
+        } else {
+            section.paragraph(
+                "Classical and hybrid downloads alternate, one at a time, and each goes first in \
+                 every other pair. An interval is a 95% interval of the pairs' differences.",
+            );
+        }
+        section
+    }
+
+    fn findings(self) -> &'a Findings {
+        &self.summary.run.findings
+    }
+
+    fn is_replay(self) -> bool {
+        self.summary.run.method == Method::Replay
+    }
+
+    fn comparison(self, answer: &Answer) -> &'a ComparisonSummary {
+        &self.saved.summary.comparisons[answer.comparison]
+    }
+
+    /// The answers that have a budget, network by network.
+    fn judged(self) -> Vec<Vec<&'a Answer>> {
+        let judged: Vec<_> = self
+            .summary
+            .answers
+            .iter()
+            .filter(|it| it.question.is_judged())
+            .collect();
+        judged
+            .chunk_by(|a, b| a.network == b.network)
+            .map(<[_]>::to_vec)
+            .collect()
+    }
+
+    /// `mobile (4g)`, for the networks that have a plain name.
+    fn place(self, network: &str) -> String {
+        match (self.summary.run.method, network) {
+            (Method::Live, _) => "the real path".to_owned(),
+            (_, "4g") => "mobile (4g)".to_owned(),
+            (_, "lossy-4g") => "mobile with packet loss (lossy-4g)".to_owned(),
+            _ => network.to_owned(),
+        }
+    }
+
+    fn baseline_name(self) -> &'static str {
+        if self.is_replay() {
+            "Today"
+        } else {
+            "Classical key exchange"
+        }
+    }
+}
+
+/// Without repeats, in the order of first occurrence.
+fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}

@@ -1,0 +1,341 @@
+//! The page's time before and after, against the budget.
+
+use pqlab_results::site::{Answer, Question};
+use pqlab_results::{Change, Verdict};
+use pqlab_study::{Budget, Metric};
+
+use super::{Site, distinct, findings};
+use crate::chart::{self, Axis, Chart, Forest, Style, Title};
+use crate::document::{Column, Entry, Section, Table};
+use crate::text::listed;
+use crate::trials::words;
+use crate::units::{self, Unit, count};
+
+/// The answer in a few sentences.
+pub(super) fn opening(site: Site, section: &mut Section) {
+    let findings = site.findings();
+    section.lead(findings::safety(findings));
+    let names = distinct(
+        site.judged()
+            .into_iter()
+            .flatten()
+            .map(|it| (it.question, &it.name)),
+    );
+    let told = |question| {
+        matches!(
+            question,
+            Question::Hybrid | Question::MlDsa44 | Question::Chosen
+        )
+    };
+    for (question, name) in names.into_iter().filter(|(question, _)| told(*question)) {
+        let answers = site
+            .summary
+            .answers_to(question)
+            .filter(|answer| answer.name == *name);
+        let subject = match question {
+            Question::Hybrid if !site.is_replay() => {
+                "Hybrid key exchange, on the running site,".to_owned()
+            }
+            Question::Hybrid
+                if findings
+                    .tls
+                    .as_ref()
+                    .is_some_and(|it| it.safe_from_later_decryption) =>
+            {
+                "Hybrid key exchange at your third parties too".to_owned()
+            }
+            Question::Hybrid => {
+                "Hybrid key exchange, which protects it and can be turned on today,".to_owned()
+            }
+            Question::MlDsa44 => {
+                "The later switch to post-quantum certificates (ML-DSA-44), which browsers do not \
+                 accept yet,"
+                    .to_owned()
+            }
+            _ => name.clone(),
+        };
+        let answers: Vec<_> = answers.collect();
+        if let Some(effect) = effect(site, &answers) {
+            section.paragraph(format!("{subject} {effect}. {}", standing(site, &answers)));
+        }
+    }
+    for warning in &findings.warnings {
+        section.warning(warning);
+    }
+    if let Some(warning) = findings.page.as_ref().and_then(findings::warm_cache) {
+        section.warning(warning);
+    }
+}
+
+/// `adds up to 350 ms (12.0%) to the page, on 4g`: the largest change that the trials show.
+pub(super) fn effect(site: Site, answers: &[&Answer]) -> Option<String> {
+    let timed: Vec<_> = answers
+        .iter()
+        .filter_map(|it| Some((it, it.page_time?)))
+        .collect();
+    let shown = |change| timed.iter().filter(move |(_, time)| time.change == change);
+    let largest = |change| {
+        shown(change).max_by(|a, b| {
+            a.1.absolute
+                .value
+                .abs()
+                .total_cmp(&b.1.absolute.value.abs())
+        })
+    };
+    let (verb, (answer, time)) = match (largest(Change::Worse), largest(Change::Better)) {
+        (Some(worst), _) => ("slows", worst),
+        (None, Some(best)) => ("speeds up", best),
+        (None, None) => {
+            let text = "makes no difference that these trials can show".to_owned();
+            return timed
+                .first()
+                .map(|(answer, _)| words::flagged(text, site.comparison(answer).engine));
+        }
+    };
+    let share = time
+        .relative
+        .map(|it| format!(" ({})", units::percent(it.value.abs() * 100.0)));
+    let text = format!(
+        "{verb} the {} by {}{}{} on {}",
+        if site.is_replay() { "page" } else { "download" },
+        words::bound(time.censoring),
+        units::time(time.absolute.value.abs()),
+        share.unwrap_or_default(),
+        site.place(&answer.network),
+    );
+    let text = if timed.len() > 1 {
+        text + ", where it shows most"
+    } else {
+        text
+    };
+    Some(words::flagged(text, site.comparison(answer).engine))
+}
+
+/// Where the answers stand against the budget.
+fn standing(site: Site, answers: &[&Answer]) -> String {
+    let Some(budget) = answers
+        .first()
+        .and_then(|answer| site.comparison(answer).budget)
+    else {
+        return String::new();
+    };
+    let on = |verdict| {
+        let found = answers
+            .iter()
+            .filter(|answer| answer.verdict == Some(verdict));
+        let networks: Vec<_> = found.map(|answer| answer.network.as_str()).collect();
+        match networks.len() {
+            0 => None,
+            1 if answers.len() == 1 => Some(String::new()),
+            all if all == answers.len() => Some(" on every network".to_owned()),
+            _ => Some(format!(" on {}", listed(&networks))),
+        }
+    };
+    let known = match (on(Verdict::Over), on(Verdict::Within)) {
+        (Some(over), Some(within)) => {
+            format!("It is over the budget of {budget}{over}, and within it{within}")
+        }
+        (Some(over), None) => format!("It is over the budget of {budget}{over}"),
+        (None, Some(within)) => format!("It is within the budget of {budget}{within}"),
+        (None, None) => {
+            return format!("The trials cannot tell if it is within the budget of {budget}.");
+        }
+    };
+    match on(Verdict::CannotTell) {
+        Some(untold) => format!("{known};{untold} the trials cannot tell."),
+        None => format!("{known}."),
+    }
+}
+
+pub(super) fn brief(site: Site, section: &mut Section) {
+    section.table(table(site));
+    let mut notes = doubts(site);
+    if let Some(page) = site.findings().page.as_ref().filter(|_| site.is_replay()) {
+        notes.push(findings::replayed(page));
+    }
+    notes.push(match site.is_replay() {
+        true => "A replay runs no scripts and draws nothing. The report lists what it assumes."
+            .to_owned(),
+        false => site.left_out().to_owned(),
+    });
+    section.list(notes);
+}
+
+pub(super) fn section(site: Site) -> Section {
+    let mut section = Section::essential(if site.is_replay() {
+        "Page time"
+    } else {
+        "Download time"
+    });
+    section.paragraph(
+        "The mean time until the last byte has arrived. The range in brackets is a 95% interval: \
+         the true change very likely lies within it.",
+    );
+    section.table(table(site));
+    for note in doubts(site) {
+        section.note(note);
+    }
+    section.chart(forest(site));
+    let asked = distinct(
+        site.judged()
+            .into_iter()
+            .flatten()
+            .map(|it| (it.question, &it.name)),
+    );
+    let meanings = asked
+        .into_iter()
+        .filter_map(|(question, name)| Some(format!("{name}: {}", meaning(question)?)));
+    section.list(meanings);
+    section
+}
+
+fn meaning(question: Question) -> Option<&'static str> {
+    Some(match question {
+        Question::Hybrid => {
+            "browser and server agree on their secret key in today's way and in a quantum-safe way \
+             at once. It adds about 2 kB to each new connection."
+        }
+        Question::MlDsa44 => {
+            "hybrid key exchange, and the smallest standard quantum-safe signatures on the \
+             certificates that prove who you are. A typical chain grows by about 14 kB. Not \
+             deployable today."
+        }
+        Question::MlDsa65 => "the same with the next stronger size. Not deployable today.",
+        Question::Tuned => {
+            "your own server also has a first window of 30 packets and compresses its certificates. \
+             You can set both today, and they speed up today's page too."
+        }
+        Question::Merkle => {
+            "ML-DSA-44 in a proposed, shorter kind of certificate, for which the lab has a stand-in \
+             of the expected size. Not deployable today."
+        }
+        _ => return None,
+    })
+}
+
+fn table(site: Site) -> Table {
+    let time = if site.is_replay() {
+        "Page time"
+    } else {
+        "Time"
+    };
+    let mut columns = vec![Column::text("")];
+    columns.extend([time, "Change", "Change in % (95%)"].map(Column::number));
+    let budget = site
+        .judged()
+        .first()
+        .and_then(|answers| site.comparison(answers[0]).budget);
+    columns.push(Column::text(
+        budget.map_or("Verdict".to_owned(), |it| format!("Budget {it}")),
+    ));
+    let mut table = Table::new(columns);
+    for answers in site.judged() {
+        let first = site.comparison(answers[0]);
+        let today = site.saved.summary.cell(first.baseline);
+        let heading = format!(
+            "{}, {}",
+            site.place(&answers[0].network),
+            count(today.used_trials as usize, "trial")
+        );
+        table.group(words::flagged(heading, first.engine));
+        table.row([
+            site.baseline_name().to_owned(),
+            words::figure(today, first.figure),
+        ]);
+        table.remark(words::trouble(today));
+        for answer in answers {
+            let comparison = site.comparison(answer);
+            let cell = site.saved.summary.cell(comparison.candidate);
+            let (absolute, relative) = answer.page_time.map_or_else(Default::default, |time| {
+                let absolute = match comparison.budget {
+                    Some(Budget::Absolute(_)) => words::absolute(&time, Metric::Ttlb),
+                    _ => Unit::Millis.show_difference(time.absolute.value, None),
+                };
+                (absolute, words::relative(&time, Metric::Ttlb))
+            });
+            let figures = [
+                answer.name.clone(),
+                words::figure(cell, comparison.figure),
+                absolute,
+                relative,
+            ];
+            table.row(
+                figures
+                    .map(Entry::from)
+                    .into_iter()
+                    .chain([words::verdict(comparison)]),
+            );
+            table.remark(words::trouble(cell));
+        }
+    }
+    table
+}
+
+fn doubts(site: Site) -> Vec<String> {
+    let mut notes = Vec::new();
+    for answers in site.judged() {
+        let untold = answers
+            .iter()
+            .filter(|answer| answer.verdict == Some(Verdict::CannotTell));
+        let untold = untold.map(|answer| site.comparison(answer));
+        let reasons = distinct(untold.clone().filter_map(|it| Some(it.doubt?.to_string())));
+        if !reasons.is_empty() {
+            let needed = untold
+                .filter_map(|comparison| comparison.trials_needed)
+                .min();
+            let needed = needed
+                .map(|trials| format!(" About --trials {trials} would settle the clearest case."));
+            let network = &answers[0].network;
+            notes.push(format!(
+                "Can't tell on {network}: {}.{}",
+                listed(&reasons),
+                needed.unwrap_or_default()
+            ));
+        }
+    }
+    if site.saved.summary.progress.predicted_trials > 0 {
+        notes.push(words::PREDICTED_NOTE.to_owned());
+    }
+    notes
+}
+
+fn forest(site: Site) -> Chart {
+    let judged = site.judged();
+    let budget = judged
+        .first()
+        .and_then(|answers| site.comparison(answers[0]).budget);
+    let in_time = matches!(budget, Some(Budget::Absolute(_)));
+    let row = |(place, answer): (usize, &&Answer)| {
+        let time = answer.page_time?;
+        let change = if in_time {
+            time.absolute
+        } else {
+            time.relative?.scaled(100.0)
+        };
+        Some(chart::Difference {
+            label: answer.name.clone(),
+            style: Style::nth(place + 1),
+            source: words::source(site.comparison(answer).engine),
+            value: change.value,
+            interval: words::ends(change),
+            published: None,
+        })
+    };
+    let groups = judged.iter().map(|answers| {
+        (
+            site.place(&answers[0].network),
+            answers.iter().enumerate().filter_map(row).collect(),
+        )
+    });
+    let against = format!(
+        "against {}; 95% intervals",
+        site.baseline_name().to_lowercase()
+    );
+    let forest = Forest {
+        title: Title::new("How much slower", against),
+        axis: Axis::linear("Change", if in_time { Unit::Millis } else { Unit::Percent }),
+        groups: groups.collect(),
+        budget: budget.map(|budget| words::budget_line(budget, Metric::Ttlb)),
+    };
+    forest.draw()
+}

@@ -1,0 +1,72 @@
+//! The site's part of the summary.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Question, SiteRun, Step, next_steps};
+use crate::{CellSummary, ComparisonSummary, Difference, Error, Saved, Verdict};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SiteSummary {
+    #[serde(flatten)]
+    pub run: SiteRun,
+    /// One for each of the study's comparisons, in its order.
+    pub answers: Vec<Answer>,
+    /// In the order in which to take them.
+    pub steps: Vec<Step>,
+}
+
+/// One question on one network.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Answer {
+    pub question: Question,
+    pub name: String,
+    pub network: String,
+    /// Its place in the summary's `comparisons`.
+    pub comparison: usize,
+    /// The page's mean time to last byte; `None` without samples.
+    pub page_time: Option<Difference>,
+    pub verdict: Option<Verdict>,
+}
+
+impl SiteSummary {
+    /// `None` unless `pqlab site` filled the folder.
+    pub(crate) fn of(saved: &Saved) -> Result<Option<Self>, Error> {
+        let run = match saved.study.name.starts_with(SiteRun::STUDY_NAME) {
+            true => SiteRun::read(&saved.folder)?,
+            false => None,
+        };
+        Ok(run.map(|run| Self::new(run, &saved.summary.cells, &saved.summary.comparisons)))
+    }
+
+    fn new(run: SiteRun, cells: &[CellSummary], all: &[ComparisonSummary]) -> Self {
+        let answer = |(place, comparison): (usize, &ComparisonSummary)| {
+            let (question, name) = run
+                .questions
+                .iter()
+                .find(|(_, name)| *name == comparison.name)?;
+            Some(Answer {
+                question: *question,
+                name: name.clone(),
+                network: cells[comparison.candidate.0].network.clone(),
+                comparison: place,
+                page_time: comparison.judged().copied(),
+                verdict: comparison.verdict,
+            })
+        };
+        let answers: Vec<_> = all.iter().enumerate().filter_map(answer).collect();
+        let steps = next_steps(&run.findings, &answers);
+        Self {
+            run,
+            answers,
+            steps,
+        }
+    }
+
+    pub fn answers_to(&self, question: Question) -> impl Iterator<Item = &Answer> {
+        self.answers
+            .iter()
+            .filter(move |answer| answer.question == question)
+    }
+}

@@ -1,0 +1,82 @@
+//! What a replay takes for granted, each with the flag that changes it.
+
+use pqlab_results::site::{Findings, PageSource};
+use pqlab_study::{format_percent, format_size};
+
+use super::suites::Suites;
+
+pub(super) fn list(findings: &Findings, suites: &Suites, has_twin: bool) -> Vec<String> {
+    let today = &suites.today;
+    let mut list = vec![
+        format!(
+            "Your server sends up to {} packets before it waits for an answer (its first window; \
+             Linux's default is 10). Set it with --initcwnd.",
+            today.initcwnd
+        ),
+        match today.resumed.get() {
+            0.0 => "Every visit is a first visit, with no session to resume. Set the share that \
+                    resumes with --resumed."
+                .to_owned(),
+            share => format!(
+                "{} of visits to each of your own origins resume a session (--resumed).",
+                format_percent(share)
+            ),
+        },
+    ];
+    if let Some((key_exchange, signature)) = today.third_parties {
+        let after = match suites.third_parties_after {
+            Some((key_exchange, signature)) => format!("{key_exchange}+{signature} afterwards"),
+            None => "switch when you do".to_owned(),
+        };
+        list.push(format!(
+            "Third parties, which were not contacted, use {key_exchange}+{signature} today \
+             (--third-parties-today) and {after} (--third-parties). They have a typical chain, a \
+             first window of 10 and no sessions to resume. Name more domains of your own with \
+             --own-domain."
+        ));
+    }
+    match &findings.tls {
+        None => list.push(format!(
+            "Your server uses TLS 1.3 with {} today. Give the URL to have that checked.",
+            today.key_exchange
+        )),
+        Some(tls) if tls.version != "1.3" => list.push(
+            "Today's page is replayed over TLS 1.3, since the lab has no TLS 1.2. Your real \
+             handshakes take one round trip more, which the switch would save."
+                .to_owned(),
+        ),
+        Some(_) => {}
+    }
+    list.push(match has_twin {
+        true => "All your own origins serve a twin of your chain: the same certificates, names, \
+                 extensions and SCTs, signed by the lab. After the switch, every key and signature \
+                 in it is ML-DSA."
+            .to_owned(),
+        false => format!(
+            "Your chain is a typical one: a leaf with two SCTs and one intermediate, {} today. Give \
+             yours with --cert or the URL.",
+            today.signature
+        ),
+    });
+    if has_twin
+        && findings
+            .chain
+            .as_ref()
+            .is_some_and(|it| it.root_bytes > 0 && !it.from_server)
+    {
+        list.push("Your server does not send the root certificate that is in the file.".to_owned());
+    }
+    match findings.page.as_ref().map(|page| (page.source, page.replayed_bytes)) {
+        Some((PageSource::Assumed, bytes)) => list.push(format!(
+            "The page is one document of {} (--size). Give a HAR file with --har for the real page.",
+            format_size(bytes)
+        )),
+        Some((PageSource::Document, _)) => list.push(
+            "The page is its document alone, with no images, styles or third parties. Give a HAR \
+             file with --har for the whole page."
+                .to_owned(),
+        ),
+        _ => list.push("Every origin is as far from the visitor as your own.".to_owned()),
+    }
+    list
+}

@@ -1,0 +1,171 @@
+//! `pqlab site`.
+
+mod live;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::anyhow;
+use pqlab_results::site::SiteRun;
+use pqlab_results::{Folder, Setup};
+use pqlab_site::{Inputs, Settings, Site, SiteStudy, Target};
+use pqlab_study::{Probability, Shard, SuiteSpec, parse_percent};
+
+use super::report::{DEFAULT_PARENT, blame};
+use super::run::{RunFlags, run_study};
+use crate::exit::{Exit, Failure, OrBadInput, Outcome};
+use crate::{engine, output};
+
+const ASSUMPTIONS: &str = "What a replay assumes";
+
+#[derive(clap::Args)]
+#[command(arg_required_else_help = true)]
+pub(crate) struct Args {
+    /// The site's https:// address; its host is the only one that is contacted
+    url: Option<String>,
+
+    /// Roots to trust in place of this machine's
+    #[arg(long, value_name = "FILE", requires = "url")]
+    ca: Option<PathBuf>,
+
+    /// The site's certificate chain, as PEM or DER
+    #[arg(long, value_name = "PEM")]
+    cert: Option<PathBuf>,
+
+    /// A browser's recording of the page; nothing in it is contacted
+    #[arg(long, value_name = "FILE")]
+    har: Option<PathBuf>,
+
+    /// Which page of the HAR file, by number or id [default: the first]
+    #[arg(long, value_name = "PAGE", requires = "har")]
+    page: Option<String>,
+
+    /// Another domain that is the site's own and not a third party
+    #[arg(long = "own-domain", value_name = "DOMAIN", requires = "har")]
+    own_domains: Vec<String>,
+
+    /// Only read and describe the inputs
+    #[arg(long, conflicts_with_all = ["live", "check", "out", "assumptions"])]
+    inspect: bool,
+
+    /// Download the URL itself, classical and hybrid in turn; --network relays it through that link
+    #[arg(long, requires = "url", conflicts_with_all = ["har", "cert", "pcap", "jobs", "assumptions"])]
+    live: bool,
+
+    #[command(flatten)]
+    flags: RunFlags,
+
+    #[command(flatten)]
+    assumptions: Assumptions,
+}
+
+#[derive(clap::Args)]
+#[group(id = "assumptions")]
+#[command(next_help_heading = ASSUMPTIONS)]
+struct Assumptions {
+    /// The server's first congestion window today, in packets [default: 10]
+    #[arg(long, value_name = "N")]
+    initcwnd: Option<u32>,
+
+    /// The share of visits that resume a session with the site, such as 60% [default: none]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    resumed: Option<Probability>,
+
+    /// What third parties use today [default: X25519+ECDSA-P256]
+    #[arg(long, value_name = "SUITE")]
+    third_parties_today: Option<SuiteSpec>,
+
+    /// What third parties use afterwards [default: what the site does]
+    #[arg(long, value_name = "SUITE")]
+    third_parties: Option<SuiteSpec>,
+
+    /// An origin to replay the page without [default: the five likeliest to matter]
+    #[arg(long, value_name = "HOST", conflicts_with = "suites")]
+    without: Vec<String>,
+}
+
+pub(crate) fn run(args: Args) -> Outcome {
+    // Read here and not by clap, whose errors would repeat a URL with its secrets.
+    let url = args
+        .url
+        .as_deref()
+        .map(str::parse::<Target>)
+        .transpose()
+        .or_bad_input()?;
+    let inputs = Inputs {
+        url,
+        ca: args.ca,
+        cert: args.cert,
+        har: args.har,
+        page: args.page,
+        own_domains: args.own_domains,
+    };
+    let site = Site::read(&inputs).map_err(|error| failure(error.is_bad_input(), error))?;
+    if args.inspect {
+        output::result(match args.flags.json {
+            true => serde_json::to_string_pretty(&site.findings().versioned())?,
+            false => pqlab_report::terminal_findings(site.findings()),
+        })?;
+        return Ok(Exit::Done);
+    }
+    if args.live {
+        return live::run(&site, &args.flags);
+    }
+    let settings = Settings {
+        overrides: args.flags.overrides(),
+        initcwnd: args.assumptions.initcwnd,
+        resumed: args.assumptions.resumed,
+        third_parties_today: args.assumptions.third_parties_today,
+        third_parties_after: args.assumptions.third_parties,
+        without: args.assumptions.without,
+    };
+    replay(&site.replay(&settings).or_bad_input()?, args.flags)
+}
+
+fn replay(made: &SiteStudy, mut flags: RunFlags) -> Outcome {
+    let plan = made.study.plan().or_bad_input()?;
+    let setup = Setup {
+        study: &made.study,
+        plan: &plan,
+        shard: flags.shard.unwrap_or(Shard::ALL),
+        engine: Some(engine::choose(flags.engine)?.engine),
+    };
+    let path = open(made, setup, &flags)?.path().to_owned();
+    flags.out = Some(path.clone());
+    run_study(&made.study, &flags).inspect_err(|_| {
+        // A folder with no samples must not refuse the corrected command.
+        if let Ok(folder) = Folder::open(&path, setup) {
+            SiteRun::discard(folder);
+        }
+    })
+}
+
+/// The results folder, with the findings in it.
+fn open<'a>(made: &SiteStudy, setup: Setup<'a>, flags: &RunFlags) -> Result<Folder<'a>, Failure> {
+    for note in &made.notes {
+        output::note(format_args!("note: {note}"));
+    }
+    let folder = match &flags.out {
+        Some(path) => Folder::open(path, setup),
+        None => Folder::choose(Path::new(DEFAULT_PARENT), setup),
+    };
+    let folder = folder.map_err(blame)?;
+    match made.run.save(&folder) {
+        Ok(()) => Ok(folder),
+        Err(error) => {
+            folder.discard();
+            Err(blame(error))
+        }
+    }
+}
+
+fn failure(is_bad_input: bool, error: impl std::fmt::Display) -> Failure {
+    match is_bad_input {
+        true => Failure::bad_input(anyhow!("{error}")),
+        false => anyhow!("{error}").into(),
+    }
+}
+
+fn share(text: &str) -> Result<Probability, String> {
+    let fraction = parse_percent(text).map_err(|error| error.to_string())?;
+    Probability::new(fraction).ok_or_else(|| "a share is from 0% to 100%".to_owned())
+}
