@@ -15,7 +15,7 @@ const STUDY: &str = "run --engine model --suite X25519+Ed25519 \
                      --suite X25519+Ed25519,server-delay=20ms --network rtt=100ms";
 const QUICK: &str = "--size 1kB --trials 10";
 /// Long enough to be stopped half way.
-const SLOW: &str = "--size 3MB --trials 200 --jobs 1 --out out";
+const SLOW: &str = "--size 1MB --trials 200 --jobs 1 --out out";
 const SLOW_TRIALS: usize = 400;
 
 /// A folder to run commands in.

@@ -77,8 +77,6 @@ impl Support {
 impl Schedule {
     /// Gives the `first` engine what fits the time limit, and the `model` what fits a limit of its
     /// own among the rest. A group that has samples stays with the engine that made them.
-    ///
-    /// It looks at the whole plan and never at one shard, so all shards leave out the same groups.
     pub fn new(
         plan: &Plan,
         time_limit: Duration,
@@ -86,18 +84,54 @@ impl Schedule {
         model: Option<&Support>,
         earlier: &Samples,
     ) -> Self {
-        let mut left_out = match first.engine {
+        let too_long = |engine, groups: &[&Group]| match engine {
             Engine::Kernel => {
                 let too_long = plan.fit(time_limit).not_measured.into_iter();
                 too_long.map(|long| (long.group, long.estimate)).collect()
             }
-            Engine::Model => too_long_for_model(plan, plan.groups.iter(), time_limit),
+            Engine::Model => too_long_for_model(plan, groups, time_limit),
         };
+        Self::leaving_out(plan, &too_long, first, model, earlier)
+    }
+
+    /// As [`Self::new`], for one shard of several. The plan is not trimmed to what one machine
+    /// could do: a group is left out only if a single trial is too long, which more machines do
+    /// not cure.
+    pub fn of_shard(
+        plan: &Plan,
+        time_limit: Duration,
+        first: &Support,
+        model: Option<&Support>,
+        earlier: &Samples,
+    ) -> Self {
+        let too_long = |engine, groups: &[&Group]| {
+            let of_trial = |cell: &CellId| match engine {
+                Engine::Kernel => plan.cells[cell.0].expected,
+                Engine::Model => seconds(model_seconds_a_trial(&plan.cells[cell.0])),
+            };
+            let of_group = |group: &&Group| match engine {
+                Engine::Kernel => (group.id, plan.estimate(&[group.id], None)),
+                Engine::Model => (group.id, seconds(model_seconds(plan, group))),
+            };
+            let overruns = |group: &&&Group| group.cells.iter().any(|c| of_trial(c) > time_limit);
+            groups.iter().filter(overruns).map(of_group).collect()
+        };
+        Self::leaving_out(plan, &too_long, first, model, earlier)
+    }
+
+    fn leaving_out(
+        plan: &Plan,
+        too_long: &impl Fn(Engine, &[&Group]) -> BTreeMap<GroupId, Duration>,
+        first: &Support,
+        model: Option<&Support>,
+        earlier: &Samples,
+    ) -> Self {
+        let mut left_out = too_long(first.engine, &plan.groups.iter().collect::<Vec<_>>());
         let for_model = |group: &&Group| {
             left_out.contains_key(&group.id) && model.is_some_and(|m| m.runs_some_of(group))
         };
         let offered: Vec<_> = plan.groups.iter().filter(for_model).collect();
-        let declined = too_long_for_model(plan, offered.iter().copied(), time_limit);
+        let declined = too_long(Engine::Model, &offered);
         let predicted = |group: &Group| {
             offered.binary_search_by_key(&group.id, |g| g.id).is_ok()
                 && !declined.contains_key(&group.id)
@@ -173,14 +207,13 @@ pub fn rough_duration(time: Duration) -> String {
 }
 
 /// The model takes the quickest groups first, until the limit is used up.
-fn too_long_for_model<'a>(
+fn too_long_for_model(
     plan: &Plan,
-    groups: impl Iterator<Item = &'a Group>,
+    groups: &[&Group],
     time_limit: Duration,
 ) -> BTreeMap<GroupId, Duration> {
-    let mut costs: Vec<_> = groups
-        .map(|g| (seconds(model_seconds(plan, g)), g.id))
-        .collect();
+    let cost = |group: &&Group| (seconds(model_seconds(plan, group)), group.id);
+    let mut costs: Vec<_> = groups.iter().map(cost).collect();
     costs.sort();
     let mut total = Duration::ZERO;
     let overruns = |(cost, group): (Duration, GroupId)| {
@@ -191,16 +224,17 @@ fn too_long_for_model<'a>(
 }
 
 fn model_seconds(plan: &Plan, group: &Group) -> f64 {
-    let of_trial = |id: &CellId| {
-        let cell = &plan.cells[id.0];
-        let repeats = match cell.work {
-            Work::Download(_) => cell.suite.requests,
-            Work::Page(_) => 1,
-        };
-        let bytes = cell.work.size_bytes() as f64 * f64::from(repeats);
-        MODEL_SECONDS_PER_TRIAL + bytes / MODEL_BYTES_PER_SECOND
-    };
+    let of_trial = |cell: &CellId| model_seconds_a_trial(&plan.cells[cell.0]);
     group.cells.iter().map(of_trial).sum::<f64>() * f64::from(group.trials)
+}
+
+fn model_seconds_a_trial(cell: &Cell) -> f64 {
+    let repeats = match cell.work {
+        Work::Download(_) => cell.suite.requests,
+        Work::Page(_) => 1,
+    };
+    let bytes = cell.work.size_bytes() as f64 * f64::from(repeats);
+    MODEL_SECONDS_PER_TRIAL + bytes / MODEL_BYTES_PER_SECOND
 }
 
 fn seconds(seconds: f64) -> Duration {

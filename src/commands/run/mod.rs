@@ -73,8 +73,13 @@ pub(crate) fn run_study(study: &Study, flags: &RunFlags) -> Outcome {
             return Err(failure);
         }
     }
-    let saved = folder.finish().map_err(blame)?;
-    present(&saved, has_work, flags)
+    let path = folder.path().to_owned();
+    let finished = folder.finish().map_err(blame).and_then(|saved| {
+        let exit = present(&saved, has_work, flags)?;
+        folder.close(&saved).map_err(blame)?;
+        Ok(exit)
+    });
+    finished.inspect_err(|_| say_it_is_kept(&path))
 }
 
 fn run_other_experiments(
@@ -109,9 +114,13 @@ fn keep_what_there_is(mut folder: Folder) {
     if let Ok(saved) = folder.finish() {
         let _ = pqlab_report::write(&saved, folder.path());
     }
+    say_it_is_kept(folder.path());
+}
+
+fn say_it_is_kept(folder: &Path) {
     output::note(format_args!(
         "The results so far are kept in {}. Once the cause below is put right, the same command goes on from there.",
-        folder.path().display()
+        folder.display()
     ));
 }
 

@@ -14,8 +14,6 @@ use crate::engine::{self, EngineFlag};
 use crate::exit::Failure;
 use crate::{interrupt, output};
 
-const CAPTURES: &str = "captures";
-
 /// The engines that may run, with what each cannot.
 pub(super) struct Engines {
     engine: Engine,
@@ -68,7 +66,9 @@ impl Engines {
 
 impl Work {
     pub(super) fn left(
-        Setup { study, plan, .. }: Setup,
+        Setup {
+            study, plan, shard, ..
+        }: Setup,
         engines: Option<&Engines>,
         folder: &mut Folder,
         flags: &RunFlags,
@@ -77,7 +77,10 @@ impl Work {
             return Ok(Self::default());
         };
         let limit = study.time_limit;
-        let schedule = Schedule::new(plan, limit, first, model.as_ref(), folder.earlier());
+        let schedule = match shard.count() {
+            1 => Schedule::new(plan, limit, first, model.as_ref(), folder.earlier()),
+            _ => Schedule::of_shard(plan, limit, first, model.as_ref(), folder.earlier()),
+        };
         folder.adopt(&schedule).map_err(blame)?;
 
         let most_in_flight = flags.jobs.map(usize::from);
@@ -92,10 +95,16 @@ impl Work {
                     trials,
                     most_in_flight,
                     time_limit: Some(limit),
-                    capture_folder: captures.then(|| folder.path().join(CAPTURES)),
+                    capture_folder: captures.then(|| folder.captures()),
                 };
                 work.0.push((engine, job, estimate));
             }
+        }
+        if model.is_some() && work.0.iter().any(|(engine, ..)| *engine == Engine::Model) {
+            output::note(format_args!(
+                "What is too long to measure within the time limit of {} is predicted instead. --time-limit allows more.",
+                rough_duration(limit)
+            ));
         }
         if let Some(longest) = schedule.not_measured().values().max() {
             output::note(format_args!(

@@ -21,10 +21,11 @@ impl Analysis<'_> {
             *statuses.entry(row.status).or_default() += 1;
         }
         let metric = |metric: Metric| Some((metric, distribution(&side.column(metric)?)?));
-        let planned_trials = self.planned_trials(cell.id);
+        let group = self.plan.group_of(cell.id).id;
+        let planned_trials = self.planned_trials[group.0];
         CellSummary {
             id: cell.id,
-            group: self.plan.group_of(cell.id).id,
+            group,
             experiment: cell.experiment.clone(),
             suite: cell.suite_label.clone(),
             network: cell.network_label.clone(),

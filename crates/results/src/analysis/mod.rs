@@ -10,7 +10,7 @@ mod reading;
 mod verdict;
 mod warnings;
 
-use pqlab_study::{CellId, Plan, Shard};
+use pqlab_study::{CellId, Group, Plan, Shard};
 
 pub(crate) use pairing::Pairing;
 
@@ -25,14 +25,18 @@ pub(crate) struct Analysis<'a> {
     plan: &'a Plan,
     /// For each cell.
     usable: Vec<Vec<&'a Row>>,
+    /// For each group: the engine whose samples count, and the trials that fall to these shards.
+    engines: Vec<Option<Engine>>,
+    planned_trials: Vec<u32>,
 }
 
 impl<'a> Analysis<'a> {
     pub(crate) fn new(contents: &'a Contents) -> Self {
         let plan = &contents.plan;
         let mut usable = Vec::with_capacity(plan.cells.len());
-        for group in &plan.groups {
-            let engine = contents.samples.engine_of(group);
+        let engines = plan.groups.iter().map(|g| contents.samples.engine_of(g));
+        let engines: Vec<_> = engines.collect();
+        for (group, &engine) in plan.groups.iter().zip(&engines) {
             for cell in &group.cells {
                 let rows = contents.samples.of(*cell).iter();
                 let rows = rows.filter(|row| Some(row.engine) == engine);
@@ -43,6 +47,12 @@ impl<'a> Analysis<'a> {
             contents,
             plan,
             usable,
+            engines,
+            planned_trials: plan
+                .groups
+                .iter()
+                .map(|g| trials_in(&contents.journal.shards, g))
+                .collect(),
         }
     }
 
@@ -99,16 +109,15 @@ impl<'a> Analysis<'a> {
             trial_seconds: rows().fold(0.0, |sum, row| sum + row.elapsed_ms) / 1000.0,
         }
     }
+}
 
-    /// The trials of a cell that fall to the shards that are here.
-    fn planned_trials(&self, cell: CellId) -> u32 {
-        let group = self.plan.group_of(cell);
-        let of_shard = |shard: &Shard| {
-            let first = (1..=shard.count().min(group.trials)).find(|n| shard.holds(group.id, *n));
-            first.map_or(0, |first| (group.trials - first) / shard.count() + 1)
-        };
-        self.contents.journal.shards.iter().map(of_shard).sum()
-    }
+/// Of each cell of the group.
+fn trials_in(shards: &[Shard], group: &Group) -> u32 {
+    let of_shard = |shard: &Shard| {
+        let first = (1..=shard.count().min(group.trials)).find(|n| shard.holds(group.id, *n));
+        first.map_or(0, |first| (group.trials - first) / shard.count() + 1)
+    };
+    shards.iter().map(of_shard).sum()
 }
 
 /// Short trials end first, so those that ended after a gap are no fair sample. Each shard runs

@@ -23,11 +23,12 @@ impl<'a> Folder<'a> {
             Journal::read(path).is_ok_and(|old| !old.finished && old.conflict_with(&new).is_none())
         };
         let numbers = numbers(parent, &stem).into_iter().rev();
-        let path = match numbers.map(|n| numbered(parent, &stem, n)).find(can_resume) {
-            Some(unfinished) => unfinished,
-            None => new_folder(parent, &stem)?,
-        };
-        Self::open(&path, setup)
+        if let Some(unfinished) = numbers.map(|n| numbered(parent, &stem, n)).find(can_resume) {
+            return Self::open(&unfinished, setup);
+        }
+        let mut folder = Self::open(&new_folder(parent, &stem)?, setup)?;
+        folder.is_new = true;
+        Ok(folder)
     }
 }
 

@@ -151,12 +151,12 @@ impl Journal {
             .collect()
     }
 
-    pub(crate) fn warn(&mut self, text: String) {
-        if self.engine_warnings.len() < MOST_ENGINE_WARNINGS
-            && !self.engine_warnings.contains(&text)
-        {
-            self.engine_warnings.push(text);
-        }
+    /// Says whether it was kept: repeats are not.
+    pub(crate) fn warn(&mut self, text: String) -> bool {
+        let known = &mut self.engine_warnings;
+        let is_kept = known.len() < MOST_ENGINE_WARNINGS && !known.contains(&text);
+        known.extend(is_kept.then_some(text));
+        is_kept
     }
 
     pub(crate) fn provenance(&self) -> Provenance {

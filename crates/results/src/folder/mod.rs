@@ -29,6 +29,7 @@ const STUDY: &str = "study.toml";
 const JOURNAL: &str = "run.json";
 const SAMPLES: &str = "samples.csv";
 const TRACES: &str = "traces";
+const CAPTURES: &str = "captures";
 const LOCK: &str = ".lock";
 pub(crate) const SUMMARY: &str = "summary.json";
 
@@ -54,7 +55,9 @@ pub struct Folder<'a> {
     earlier: Samples,
     was_torn: bool,
     samples: Writer<Sample>,
-    added: u64,
+    has_samples: bool,
+    /// The folder itself was made for this run.
+    is_new: bool,
     traces: TraceWriter,
     /// When this run began, and when it last made a checkpoint.
     clock: Option<(Instant, Instant)>,
@@ -64,6 +67,7 @@ pub struct Folder<'a> {
 impl<'a> Folder<'a> {
     /// Makes the folder, or resumes it if it holds the same run.
     pub fn open(path: &Path, setup: Setup<'a>) -> Result<Self, Error> {
+        let is_new = !path.exists();
         let lock = Lock::take(path)?;
         let new = Journal::new(&setup);
         if !path.join(JOURNAL).exists() {
@@ -95,8 +99,9 @@ impl<'a> Folder<'a> {
             traces: TraceWriter::open(path, setup.plan, is_saved)?,
             was_torn: matches!(found.ending, Ending::Torn { .. }),
             journal: found.journal,
+            has_samples: found.samples.count() > 0,
             earlier: found.samples,
-            added: 0,
+            is_new,
             clock: None,
             _lock: lock,
         })
@@ -104,6 +109,11 @@ impl<'a> Folder<'a> {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Where packet captures go.
+    pub fn captures(&self) -> PathBuf {
+        self.path.join(CAPTURES)
     }
 
     /// The samples that were there when it was opened.
@@ -164,8 +174,9 @@ impl<'a> Folder<'a> {
             Record::Handshake(cell, profile) => self.traces.add_profile(cell, profile)?,
             Record::Program { name, version } => self.add_program(name, version)?,
             Record::Warning(text) => {
-                self.journal.warn(text);
-                self.checkpoint()?;
+                if self.journal.warn(text) {
+                    self.checkpoint()?;
+                }
             }
             Record::Calibration(calibration) => {
                 if let Some(run) = self.journal.runs.last_mut() {
@@ -193,14 +204,22 @@ impl<'a> Folder<'a> {
         self.earlier = Samples::new(self.setup.plan);
         let saved = Saved::load(&self.path)?;
         saved.write_summary(&self.path)?;
-        self.journal.finished = saved.summary.progress.finished;
-        self.journal.write(&self.path)?;
         Ok(saved)
     }
 
-    /// Whether no run has left a sample or finished an experiment here.
+    /// Call it once the report is written. Until then, [`Self::choose`] comes back to this folder.
+    pub fn close(mut self, saved: &Saved) -> Result<(), Error> {
+        self.journal.finished = saved.summary.progress.finished;
+        self.journal.write(&self.path)
+    }
+
+    /// Whether no run has left a sample, a table of another kind or a finished experiment here.
     pub fn is_empty(&self) -> bool {
-        self.added == 0 && self.earlier.count() == 0 && self.journal.done.is_empty()
+        let is_other_table = |name: &str| name.ends_with(".csv") && name != SAMPLES;
+        let mut entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        !self.has_samples
+            && self.journal.done.is_empty()
+            && !entries.any(|entry| is_other_table(&entry.file_name().to_string_lossy()))
     }
 
     /// Removes the files of a folder that [is empty](Self::is_empty), so that it does not refuse
@@ -211,7 +230,10 @@ impl<'a> Folder<'a> {
             for name in [SAMPLES, STUDY, JOURNAL, LOCK] {
                 let _ = fs::remove_file(self.path.join(name));
             }
-            let _ = fs::remove_dir(&self.path);
+            if self.is_new {
+                let _ = fs::remove_dir(self.path.join(CAPTURES));
+                let _ = fs::remove_dir(&self.path);
+            }
         }
     }
 
@@ -226,7 +248,7 @@ impl<'a> Folder<'a> {
             cause: std::io::Error::other(format!("the engine gave a faulty sample: {cause}")),
         })?;
         self.samples.append(&sample)?;
-        self.added += 1;
+        self.has_samples = true;
         Ok(())
     }
 

@@ -119,6 +119,17 @@ fn the_users_own_files_are_never_overwritten() {
 }
 
 #[test]
+fn a_folder_is_discarded_only_if_it_holds_nothing() {
+    let (lab, root) = (lab(), tempfile::tempdir().unwrap());
+    let path = root.path().join("out");
+    lab.open(&path).unwrap().discard();
+    assert!(!path.exists());
+    lab.fill(&path, Shard::ALL, |sample| sample.trial == 1);
+    lab.open(&path).unwrap().discard();
+    assert_eq!(Saved::load(&path).unwrap().samples.count(), 2);
+}
+
+#[test]
 fn an_edited_study_does_not_pass_for_the_one_that_ran() {
     let folder = tempfile::tempdir().unwrap();
     lab().fill(folder.path(), Shard::ALL, |_| true);

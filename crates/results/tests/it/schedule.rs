@@ -83,6 +83,24 @@ fn a_group_stays_with_the_engine_that_began_it() {
 }
 
 #[test]
+fn shards_split_a_plan_that_one_machine_could_not_fit() {
+    let lab = Lab::new(Trials {
+        sizes: vec![1000, 1_000_000_000],
+        ..experiment("rtt=200ms,loss-down=2.5%", 1_000_000)
+    });
+    let root = tempfile::tempdir().unwrap();
+    let (kernel, folder) = (
+        support(&lab, Engine::Kernel),
+        lab.open(root.path()).unwrap(),
+    );
+    let whole = Schedule::new(&lab.plan, LIMIT, &kernel, None, folder.earlier());
+    assert_eq!(whole.not_measured().len(), 2);
+    let shard = Schedule::of_shard(&lab.plan, LIMIT, &kernel, None, folder.earlier());
+    assert_eq!(shard.engine_of(CellId(0)), Some(Engine::Kernel));
+    assert_eq!(shard.engine_of(CellId(2)), None);
+}
+
+#[test]
 fn a_suite_that_was_typed_must_run() {
     let lab = lab();
     let model = support(&lab, Engine::Model);

@@ -86,7 +86,9 @@ impl Lab {
                 folder.record(Record::Sample(Box::new(sample))).unwrap();
             }
         }
-        folder.finish().unwrap()
+        let saved = folder.finish().unwrap();
+        folder.close(&saved).unwrap();
+        saved
     }
 
     /// The results of a whole run, in a folder that is then removed.

@@ -245,7 +245,7 @@ fn loss_mismatch(analysis: &Analysis, cells: &[CellSummary]) -> Option<Warning> 
 fn mixed_engines(analysis: &Analysis, cells: &[CellSummary]) -> Option<Warning> {
     let samples = &analysis.contents.samples;
     let left_out = |cell: &&CellSummary| {
-        let engine = samples.engine_of(&analysis.plan.groups[cell.group.0]);
+        let engine = analysis.engines[cell.group.0];
         samples
             .of(cell.id)
             .iter()
