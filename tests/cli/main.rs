@@ -1,6 +1,7 @@
 //! The two programs, run as a user runs them.
 
 mod bench;
+mod lab;
 mod load;
 mod pq_sign;
 mod run;

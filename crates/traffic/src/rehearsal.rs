@@ -92,12 +92,16 @@ fn visit(
     Server::new(ends.clone())
         .start(pair.server(), socket)
         .map_err(Error::connect)?;
-    let (host, client) = (pair.client(), client.clone());
+    let (host, client, sends_early) = (pair.client(), client.clone(), ends.suite().early_data);
     let connection = pair.run(async move {
         let mut connection = Connection::open(&host, SERVER, &client).await?;
         connection.fetch(Fetch::of(0), || {}).await?;
-        // With early data the response overtakes the tickets.
+        // QUIC's tickets may follow the response, and with early data so do TCP's, which only a
+        // second request reads.
         host.sleep_until(host.now() + Duration::from_secs(1)).await;
+        if sends_early {
+            connection.fetch(Fetch::of(0), || {}).await?;
+        }
         Ok::<_, Error>(connection)
     });
     let negotiated = connection

@@ -135,7 +135,9 @@ impl Server {
         validation: AddressValidation,
         responder: Responder,
     ) -> io::Result<()> {
-        let connecting = incoming.accept()?;
+        let mut connecting = incoming.accept()?;
+        // A hybrid ClientHello spans packets, and quinn never wakes a stream opened before the last.
+        connecting.handshake_data().await?;
         let answers_early = self
             .ends
             .as_ref()

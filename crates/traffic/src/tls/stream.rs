@@ -18,6 +18,7 @@ use crate::{Filler, Stream};
 
 const GATHER_BYTES: usize = 64 * 1024;
 const READ_BYTES: usize = 16 * 1024;
+const CHANGE_CIPHER_SPEC: [u8; 6] = [20, 3, 3, 0, 1, 1];
 
 /// Reading drives the handshake, so early data can flow before it ends.
 pub(crate) struct TlsStream {
@@ -143,6 +144,10 @@ impl TlsStream {
 
     fn poll_send(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.gather()?;
+        // rustls has this ready at the ServerHello. OpenSSL and browsers send it with their Finished.
+        if self.outgoing == CHANGE_CIPHER_SPEC {
+            return Poll::Ready(Ok(()));
+        }
         while self.written < self.outgoing.len() {
             match ready!(
                 Pin::new(&mut self.io).poll_write(context, &self.outgoing[self.written..])

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
-use pqlab_crypto::KeyExchange;
+use pqlab_crypto::{ChainKind, KeyExchange};
 use pqlab_results::HandshakeProfile;
-use pqlab_study::{Cell, CellId, Direction, Path, Work};
+use pqlab_study::{Cell, CellId, Direction, Path, Suite, Work};
 use pqlab_traffic::{Error, Stage};
 
 use crate::suite;
@@ -134,11 +134,12 @@ fn a_held_intermediate_is_not_sent() {
     assert!((1952 + 3309..6000).contains(&saved), "{saved}");
 }
 
+/// Study files refuse such a suite by its keys and signatures alone; a site's real chain is not so easy to foresee.
 #[test]
 fn a_flight_over_the_cap_is_refused_with_its_size() {
-    let error = profile(&mut Stage::default(), "X25519+SLH-DSA-SHA2-192f,chain=leaf")
-        .unwrap_err()
-        .to_string();
+    let mut too_large = Suite::new(KeyExchange::X25519, "SLH-DSA-SHA2-192f".parse().unwrap());
+    too_large.chain = ChainKind::Leaf;
+    let error = Stage::default().ends(&too_large).err().unwrap().to_string();
     assert!(
         error.contains("signature of 35664") && error.contains("65535"),
         "{error}"

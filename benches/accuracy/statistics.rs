@@ -1,0 +1,62 @@
+//! Whether real runs find differences that are there, and no others.
+
+use pqlab_results::{Change, ComparisonSummary};
+
+use crate::Score;
+use crate::run::Run;
+
+const SUITE: &str = "X25519MLKEM768+ML-DSA-44";
+
+pub(crate) fn false_alarms_and_a_known_delay(score: &mut Score) {
+    // Every network has seeds of its own. A quarter are clean, and the rest lossy, jittery or both.
+    let kinds = [
+        "",
+        ",loss=2%",
+        ",jitter=2ms,rate=10Mbit",
+        ",loss=3%,jitter=2ms",
+    ];
+    let networks: String = (0..200)
+        .map(|index| {
+            format!(
+                "--network rtt={}ms{} ",
+                20 + index,
+                kinds[index % kinds.len()]
+            )
+        })
+        .collect();
+    let run = Run::of(&format!(
+        "--suite {SUITE} --suite {SUITE} {networks} --size 30kB --trials 20"
+    ));
+    let is_called_different = |comparison: &&ComparisonSummary| {
+        comparison
+            .judged()
+            .is_some_and(|difference| difference.change != Change::NotDifferent)
+    };
+    let (alarms, all) = (
+        run.summary
+            .comparisons
+            .iter()
+            .filter(is_called_different)
+            .count(),
+        run.summary.comparisons.len(),
+    );
+    score.target(
+        all == 200 && alarms <= 10,
+        format!(
+            "identical suites were called different in {alarms} of {all} comparisons (5% or fewer)"
+        ),
+    );
+
+    let run = Run::of(&format!(
+        "--suite {SUITE} --suite {SUITE},server-delay=20ms --network cable --network 4g --size 30kB --trials 50"
+    ));
+    for (comparison, network) in run.summary.comparisons.iter().zip(["cable", "4g"]) {
+        let found = comparison
+            .judged()
+            .map_or(f64::NAN, |difference| difference.absolute.value);
+        score.target(
+            (found - 20.0).abs() < 1.0 && is_called_different(&comparison),
+            format!("server-delay=20ms on {network} was found as {found:.2} ms (within 1 ms)"),
+        );
+    }
+}

@@ -1,0 +1,133 @@
+//! Where the sandbox starts, where it does not, and what it leaves behind.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Command, Output, Stdio};
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use super::{PQLAB, text};
+
+const RUN: &str = "./pqlab run --suite X25519+Ed25519 --network rtt=10ms --trials 2 --out results";
+const NOBODY: &str = "setpriv --reuid 65534 --regid 65534 --clear-groups";
+
+/// Runs a script in new namespaces, in a folder that anyone may write and that holds the program.
+fn within(namespaces: &str, script: &str) -> (Output, String) {
+    let folder = TempDir::new().unwrap();
+    fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o777)).unwrap();
+    // Another process copies it: a file that this one had open for writing could not be run at once.
+    let script = format!("cp \"$0\" pqlab && {script}");
+    let output = Command::new("unshare")
+        .args([namespaces, "sh", "-c", &script, PQLAB])
+        .current_dir(folder.path())
+        .output()
+        .unwrap();
+    (
+        output,
+        fs::read_to_string(folder.path().join("results/samples.csv")).unwrap_or_default(),
+    )
+}
+
+fn with_device(mode: &str, command: &str) -> (Output, String) {
+    within(
+        "-m",
+        &format!(
+            "mount -t tmpfs none /dev/net && mknod -m {mode} /dev/net/tun c 10 200 && {NOBODY} {command}"
+        ),
+    )
+}
+
+#[test]
+#[ignore = "needs root, to become an ordinary user in a private mount namespace"]
+fn an_ordinary_user_measures() {
+    let (output, samples) = with_device("666", RUN);
+    assert!(output.status.success(), "{}", text(&output));
+    assert_eq!(samples.matches(",ok,kernel,").count(), 2, "{samples}");
+}
+
+#[test]
+#[ignore = "needs root, to become an ordinary user in a private mount namespace"]
+fn a_closed_device_is_named_with_its_remedy_and_nothing_is_measured() {
+    let (output, samples) = with_device("600", &format!("{RUN} --engine kernel"));
+    assert_eq!(output.status.code(), Some(1));
+    assert!(
+        text(&output).contains("chmod 0666 /dev/net/tun"),
+        "{}",
+        text(&output)
+    );
+    assert_eq!(samples, "");
+}
+
+#[test]
+#[ignore = "needs a user namespace, in which it forbids more"]
+fn without_namespaces_auto_predicts_and_says_what_would_let_it_measure() {
+    let forbid =
+        "echo 0 > /proc/sys/user/max_user_namespaces && echo 0 > /proc/sys/user/max_net_namespaces";
+    let (output, samples) = within("-Ur", &format!("{forbid} && {RUN}"));
+    assert!(output.status.success(), "{}", text(&output));
+    assert!(
+        text(&output).contains("predicted, not measured")
+            && text(&output).contains("user.max_user_namespaces"),
+        "{}",
+        text(&output)
+    );
+    assert_eq!(samples.matches(",ok,model,").count(), 2, "{samples}");
+}
+
+#[test]
+#[ignore = "needs a network namespace"]
+fn nothing_outlives_a_killed_pqlab() {
+    let client = "setsid sleep 600 & echo $PPID $$ $!; exec sleep 600";
+    let mut pqlab = Command::new(PQLAB)
+        .args(["exec", "--network", "cable", "--", "sh", "-c", client])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut started = String::new();
+    BufReader::new(pqlab.stdout.take().unwrap())
+        .read_line(&mut started)
+        .unwrap();
+    let is_running = |pid: &str| {
+        fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|status| !status.contains(") Z "))
+    };
+    assert_eq!(
+        started
+            .split_whitespace()
+            .filter(|pid| is_running(pid))
+            .count(),
+        3
+    );
+    pqlab.kill().unwrap();
+    pqlab.wait().unwrap();
+    let all_ended = (0..600).any(|_| {
+        std::thread::sleep(Duration::from_millis(50));
+        !started.split_whitespace().any(is_running)
+    });
+    assert!(all_ended, "{started}");
+}
+
+#[test]
+fn doctor_answers_on_any_machine() {
+    let output = Command::new(PQLAB)
+        .args(["doctor", "--json"])
+        .output()
+        .unwrap();
+    let findings: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    match findings["can_measure"].as_bool().unwrap() {
+        true => assert!(
+            findings["kernel"]["self_test"]["rtt_ms"]["measured"]
+                .as_f64()
+                .unwrap()
+                >= 50.0
+        ),
+        false => assert!(
+            findings["why_not"]
+                .as_str()
+                .unwrap()
+                .contains("could not be made"),
+            "{findings}"
+        ),
+    }
+}
