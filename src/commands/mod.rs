@@ -4,6 +4,7 @@ mod bench;
 mod doctor;
 mod exec;
 mod load;
+mod ls;
 mod manual;
 mod report;
 mod run;
@@ -31,6 +32,8 @@ pub(crate) enum Command {
     Bench(bench::Args),
     /// Say what post-quantum cryptography will cost a site, from its URL, chain or HAR file
     Site(Box<site::Args>),
+    /// List the algorithms, networks and studies, or print a study's file
+    Ls(ls::Args),
     /// Say what this machine can run, and how accurately
     Doctor(doctor::Args),
     /// Check the model against the kernel, on cells drawn at random
@@ -54,6 +57,7 @@ impl Command {
             Self::LoadServer => load::serve(),
             Self::Bench(args) => bench::run(args),
             Self::Site(args) => site::run(*args),
+            Self::Ls(args) => ls::run(args),
             Self::Doctor(args) => doctor::run(args),
             Self::Validate(args) => validate::run(args),
         }

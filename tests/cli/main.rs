@@ -3,6 +3,7 @@
 mod bench;
 mod lab;
 mod load;
+mod ls;
 mod pq_sign;
 mod run;
 mod site;

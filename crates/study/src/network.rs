@@ -160,6 +160,9 @@ fn parse(text: &str) -> Result<Path, Error> {
     let mut path = Path::default();
     let mut seen = Vec::new();
     for (place, (name, value)) in crate::text::settings(text)?.into_iter().enumerate() {
+        if keyword("", name, &crate::suite::options::KEYS).is_ok() {
+            refuse!("{name} is an option of the suite; give it with --suite or --set");
+        }
         let key = keyword("network key", name, &KEYS);
         let Some(value) = value else {
             if key.is_ok() {

@@ -48,7 +48,7 @@ pub fn parse_size(text: &str) -> Result<u64, Error> {
             Quoted(text)
         ),
     };
-    if scale == 1 && !number.is_whole() {
+    if scale == 1 && number.places > 0 {
         refuse!("{} is not a whole number of bytes", Quoted(text));
     }
     number.times(scale, text)
@@ -144,12 +144,14 @@ pub fn format_duration(time: Duration) -> String {
 /// Writes 0.015 as `1.5%`.
 pub fn format_percent(fraction: f64) -> String {
     // Moving the point in the text avoids the rounding of a multiplication.
-    let scientific = format!("{fraction:e}");
-    let percent = scientific
-        .split_once('e')
-        .and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?)))
-        .and_then(|(digits, power)| format!("{digits}e{}", power + 2).parse::<f64>().ok());
-    format!("{}%", percent.unwrap_or(fraction))
+    let text = fraction.abs().to_string();
+    let (whole, decimals) = text.split_once('.').unwrap_or((&text, ""));
+    let decimals = format!("{decimals:0<2}");
+    let (moved, rest) = decimals.split_at(2);
+    let whole = format!("{whole}{moved}");
+    let sign = if fraction < 0.0 { "-" } else { "" };
+    let point = if rest.is_empty() { "" } else { "." };
+    format!("{sign}{:0>1}{point}{rest}%", whole.trim_start_matches('0'))
 }
 
 pub fn format_rate(rate: BitRate) -> String {
@@ -202,10 +204,6 @@ struct Decimal {
 
 impl Decimal {
     const MOST_DIGITS: usize = 24;
-
-    fn is_whole(self) -> bool {
-        self.digits.is_multiple_of(10u128.pow(self.places))
-    }
 
     fn shifted(self, places: u32) -> f64 {
         let text = format!("{}e-{}", self.digits, self.places + places);

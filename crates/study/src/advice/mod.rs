@@ -155,14 +155,3 @@ impl Mitigation {
             .collect()
     }
 }
-
-impl Actor {
-    /// In plain words, such as `the site`.
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::Site => "the site",
-            Self::Ca => "its certificate authority",
-            Self::Browsers => "browsers",
-        }
-    }
-}

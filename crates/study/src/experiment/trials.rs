@@ -105,9 +105,15 @@ impl Trials {
         if *self != before {
             self.claims.clear();
             let published = std::mem::take(&mut self.published).into_iter();
-            self.published = published
-                .filter(|figure| overrides.set.is_empty() && self.check_published(figure).is_ok())
-                .collect();
+            // A figure that names no network or size is about those that the file listed.
+            let still_applies = |figure: &Published| {
+                overrides.set.is_empty()
+                    && (figure.network.is_some() || self.networks == before.networks)
+                    && (figure.size.is_some()
+                        || (self.sizes == before.sizes && self.sweep == before.sweep))
+                    && self.check_published(figure).is_ok()
+            };
+            self.published = published.filter(still_applies).collect();
         }
         self.trials = overrides.trials.unwrap_or(self.trials);
         self.budget = overrides.budget.or(self.budget);

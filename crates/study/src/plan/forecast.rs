@@ -26,11 +26,6 @@ impl Cell {
         seconds(cpu(&self.suite, &self.work))
     }
 
-    /// The bytes that the server may send over TCP before it must wait for an acknowledgement.
-    pub fn first_window_bytes(&self) -> u64 {
-        u64::from(self.suite.initcwnd) * (self.path.mtu - HEADER_BYTES) as u64
-    }
-
     /// A rough forecast of the longest of so many trials.
     pub(super) fn expected_longest(&self, trials: u32) -> f64 {
         let expected = self.expected.as_secs_f64();

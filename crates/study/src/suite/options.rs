@@ -136,6 +136,7 @@ impl Key {
             (None | Some(""), Some(example)) => {
                 refuse!("it needs a value, as in {}={example}", self.name())
             }
+            (Some(""), None) => refuse!("it needs a value after its equals sign, or neither"),
             (value, _) => value.unwrap_or_default(),
         };
         let mut signature = || SignatureAlgorithm::lookup(value).map(|named| noted(named, notes));

@@ -95,13 +95,13 @@ impl Suite {
             refuse!("chain=mtc has a proof in place of the signature that ca would set");
         }
         let bytes = self.authentication_bytes();
-        if bytes > Self::LARGEST_FLIGHT {
+        if !self.fits_one_flight() {
             let fits = |shorter: &ChainKind| {
                 let suite = Self {
                     chain: *shorter,
                     ..self.clone()
                 };
-                suite.authentication_bytes() <= Self::LARGEST_FLIGHT
+                suite.fits_one_flight()
             };
             let remedy = match [ChainKind::Minimal, ChainKind::Leaf].into_iter().find(fits) {
                 Some(shorter) => format!("chain={shorter}"),

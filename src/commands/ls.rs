@@ -1,0 +1,230 @@
+//! `pqlab ls`.
+
+use pqlab_crypto::{ChainKind, KeyExchange, SignatureAlgorithm, Status};
+use pqlab_study::{BUILT_IN_STUDIES, BuiltInStudy, Experiment, NAMED_NETWORKS, Study, Suite};
+use serde_json::{Value, json};
+
+use crate::exit::{Exit, OrBadInput, Outcome};
+use crate::output;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Print this built-in study's file, to start your own from
+    study: Option<String>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+const CHAINS: [ChainKind; 3] = [ChainKind::Leaf, ChainKind::Minimal, ChainKind::Web];
+
+pub(crate) fn run(args: Args) -> Outcome {
+    let text = match &args.study {
+        Some(name) => {
+            let built_in = BuiltInStudy::named(name).or_bad_input()?;
+            let mut described = study_json(&built_in.study()?);
+            described["file"] = built_in.text.into();
+            match args.json {
+                true => format!("{described:#}"),
+                false => built_in.text.trim_end().to_owned(),
+            }
+        }
+        None => {
+            let studies = BUILT_IN_STUDIES.iter().map(BuiltInStudy::study);
+            let studies: Vec<_> = studies.collect::<Result<_, _>>()?;
+            match args.json {
+                true => format!("{:#}", everything_json(&studies)),
+                false => [
+                    key_exchanges(),
+                    signatures(),
+                    networks(),
+                    study_list(&studies),
+                ]
+                .join("\n\n"),
+            }
+        }
+    };
+    output::result(text)?;
+    Ok(Exit::Done)
+}
+
+fn key_exchanges() -> String {
+    let rows = KeyExchange::all().map(|group| {
+        [
+            group.to_string(),
+            group.security().to_string(),
+            group.client_share_bytes().to_string(),
+            group.server_share_bytes().to_string(),
+            format!("{}{}", group.standard(), caveat(group.status())),
+        ]
+    });
+    table(
+        [
+            "Key exchange",
+            "Security",
+            "Client B",
+            "Server B",
+            "Standard",
+        ],
+        rows,
+    )
+}
+
+fn signatures() -> String {
+    let rows = SignatureAlgorithm::all().map(|algorithm| {
+        let [leaf, minimal, web] = CHAINS.map(|chain| {
+            let suite = with_chain(algorithm, chain);
+            let mark = if suite.fits_one_flight() { ' ' } else { '*' };
+            format!("{}{mark}", suite.authentication_bytes())
+        });
+        [
+            algorithm.to_string(),
+            algorithm.security().to_string(),
+            algorithm.public_key_bytes().to_string(),
+            algorithm.signature_bytes().to_string(),
+            leaf,
+            minimal,
+            web,
+            match algorithm.status() {
+                Status::Standard => algorithm.standard().to_owned(),
+                status => status.to_string(),
+            },
+        ]
+    });
+    let heading = [
+        "Signature",
+        "Security",
+        "Key B",
+        "Signature B",
+        "leaf ",
+        "minimal ",
+        "web ",
+        "Standard",
+    ];
+    format!(
+        "{}\nleaf, minimal, web: the bytes of keys and signatures in a handshake with that chain.\n* Unsupported in TLS: {}.",
+        table(heading, rows),
+        too_large()
+    )
+}
+
+fn networks() -> String {
+    let rows = NAMED_NETWORKS
+        .iter()
+        .map(|network| [network.name, network.settings, network.source].map(String::from));
+    table(["Network", "Settings", "Source"], rows)
+}
+
+fn study_list(studies: &[Study]) -> String {
+    let rows = studies
+        .iter()
+        .map(|study| [study.name.clone(), study.title.clone()]);
+    format!(
+        "{}\n`pqlab run STUDY` runs one, and `pqlab ls STUDY` prints its file.",
+        table(["Study", "Title"], rows)
+    )
+}
+
+fn everything_json(studies: &[Study]) -> Value {
+    let key_exchanges = KeyExchange::all().map(|group| {
+        json!({
+            "name": group,
+            "security": group.security(),
+            "standard": group.standard(),
+            "status": group.status(),
+            "code_point": group.code_point(),
+            "client_share_bytes": group.client_share_bytes(),
+            "server_share_bytes": group.server_share_bytes(),
+            "in_openssl": group.openssl_name().is_some(),
+        })
+    });
+    json!({
+        "format": 1,
+        "key_exchanges": key_exchanges.collect::<Value>(),
+        "signatures": SignatureAlgorithm::all().map(signature_json).collect::<Value>(),
+        "networks": NAMED_NETWORKS,
+        "studies": studies.iter().map(study_json).collect::<Value>(),
+    })
+}
+
+fn signature_json(algorithm: SignatureAlgorithm) -> Value {
+    let chains = CHAINS.map(|chain| {
+        let suite = with_chain(algorithm, chain);
+        json!({
+            "chain": chain,
+            "key_and_signature_bytes": suite.authentication_bytes(),
+            "supported": suite.fits_one_flight(),
+            "why_not": (!suite.fits_one_flight()).then(too_large),
+        })
+    });
+    json!({
+        "name": algorithm,
+        "security": algorithm.security(),
+        "standard": algorithm.standard(),
+        "status": algorithm.status(),
+        "code_point": algorithm.code_point(),
+        "public_key_bytes": algorithm.public_key_bytes(),
+        "signature_bytes": algorithm.signature_bytes(),
+        "in_openssl": algorithm.openssl_name().is_some(),
+        "tls": chains,
+    })
+}
+
+fn study_json(study: &Study) -> Value {
+    json!({
+        "name": study.name,
+        "title": study.title,
+        "source": study.source,
+        "experiments": study.experiments.iter().map(Experiment::name).collect::<Value>(),
+    })
+}
+
+fn with_chain(algorithm: SignatureAlgorithm, chain: ChainKind) -> Suite {
+    let mut suite = Suite::new(KeyExchange::X25519_MLKEM768, algorithm);
+    suite.chain = chain;
+    suite
+}
+
+fn too_large() -> String {
+    format!(
+        "rustls, like many real clients, refuses a flight over {} bytes",
+        Suite::LARGEST_FLIGHT
+    )
+}
+
+fn caveat(status: Status) -> String {
+    match status {
+        Status::Standard => String::new(),
+        status => format!("; {status}"),
+    }
+}
+
+/// Aligns columns of numbers to the right, and the others to the left.
+fn table<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> = [heading.map(String::from)]
+        .into_iter()
+        .chain(rows)
+        .collect();
+    let columns: [_; N] = std::array::from_fn(|column| {
+        let width = rows.iter().map(|row| row[column].len()).max();
+        let is_number = |row: &[String; N]| {
+            row[column]
+                .trim_end_matches([' ', '*'])
+                .parse::<u64>()
+                .is_ok()
+        };
+        (width.unwrap_or_default(), rows[1..].iter().all(is_number))
+    });
+    let line = |row: &[String; N]| {
+        let cells = row
+            .iter()
+            .zip(columns)
+            .map(|(text, (width, is_number))| match is_number {
+                true => format!("{text:>width$}"),
+                false => format!("{text:<width$}"),
+            });
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
