@@ -48,14 +48,16 @@ pub(crate) fn caveats(saved: &Saved) -> Section {
     section
 }
 
-/// The gravest of the warnings that [`caveats`] does not give.
+/// The gravest of the warnings that [`caveats`] does not give, one of each kind.
 pub(crate) fn brief_warnings(saved: &Saved) -> Section {
     let warnings = saved.summary.warnings.iter();
     let warnings: Vec<_> = warnings.filter(|warning| !is_caveat(warning)).collect();
-    let shown = warnings.iter().take(MOST_BRIEF_WARNINGS);
-    let mut lines: Vec<_> = shown.map(|warning| warning.message.clone()).collect();
-    if warnings.len() > MOST_BRIEF_WARNINGS {
-        let rest = count(warnings.len() - MOST_BRIEF_WARNINGS, "more warning");
+    let kinds = warnings
+        .chunk_by(|a, b| a.kind == b.kind)
+        .take(MOST_BRIEF_WARNINGS);
+    let mut lines: Vec<_> = kinds.map(|alike| alike[0].message.clone()).collect();
+    if warnings.len() > lines.len() {
+        let rest = count(warnings.len() - lines.len(), "more warning");
         lines.push(format!("The report has {rest}."));
     }
     let mut section = Section::new("Warnings");

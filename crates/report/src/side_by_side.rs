@@ -1,6 +1,6 @@
 //! Two folders, before and after.
 
-use pqlab_results::{CellSummary, Change, Difference, MatchedCell, Saved, SideBySide};
+use pqlab_results::{CellState, CellSummary, Change, Difference, MatchedCell, Saved, SideBySide};
 use pqlab_study::CellId;
 
 use crate::chart::{self, Axis, Chart, Forest, Palette, Title};
@@ -224,6 +224,12 @@ fn table(both: &SideBySide, rows: &[Row], palette: &Palette) -> Table {
                 row.difference.map(words::change).unwrap_or_default(),
             ]);
             for (side, cell) in [("before", row.before), ("after", row.after)] {
+                if cell.state == CellState::Unfinished {
+                    table.remark(format!(
+                        "{side}: only {} of {} trials",
+                        cell.used_trials, cell.planned_trials
+                    ));
+                }
                 let trouble = words::trouble(cell);
                 if !trouble.is_empty() {
                     table.remark(format!("{side}: {trouble}"));

@@ -116,8 +116,10 @@ impl BoxPlot {
         // A box with no spread is still drawn wide enough to show its colour.
         let width = (high - low).max(4.0);
         let corner = (f64::midpoint(low, high) - width / 2.0, level - 6.5);
-        canvas.bar(corner, (width, 13.0), colour, self.source);
-        if width > 4.0 {
+        if width == 4.0 {
+            canvas.rect(corner, (width, 13.0), colour);
+        } else {
+            canvas.bar(corner, (width, 13.0), colour, self.source);
             let ink = if self.source == Source::Measured {
                 "#fff"
             } else {

@@ -126,9 +126,27 @@ fn headline(experiment: &Experiment, one_of_several: bool) -> String {
     if untold > 0 && untold < cases.len() {
         text += &format!(" In {}, the trials cannot tell.", count(untold, "other"));
     }
-    let worst = Case::worst(cases).filter(|case| case.change() == Some(Change::Worse));
+    let slower = || {
+        cases
+            .iter()
+            .copied()
+            .filter(|case| case.change() == Some(Change::Worse))
+    };
+    let delay = |case: &Case| {
+        case.judged
+            .map_or(0.0, |judged| judged.absolute.value.abs())
+    };
+    let (worst, longest) = (
+        Case::worst(slower()),
+        slower().max_by(|a, b| delay(a).total_cmp(&delay(b))),
+    );
     if let Some(effect) = worst.and_then(|case| effect(experiment, &case)) {
         text += &format!(" At worst, {effect}.");
+    }
+    let longer =
+        longest.filter(|longest| worst.is_some_and(|worst| delay(longest) > 2.0 * delay(&worst)));
+    if let Some(effect) = longer.and_then(|case| effect(experiment, &case)) {
+        text += &format!(" Elsewhere the share is smaller but the difference is larger: {effect}.");
     }
     text
 }
@@ -171,8 +189,7 @@ fn finding(experiment: &Experiment, cases: &[Case]) -> Option<String> {
         sentences.push(words::flagged(text.to_owned(), worst.comparison.engine));
     }
     sentences.extend(against_budget(experiment, cases));
-    let unsuccessful = |case: &Case| case.baseline.unsuccessful() + case.candidate.unsuccessful();
-    match cases.iter().map(unsuccessful).sum::<u32>() {
+    match cases.iter().map(Case::unsuccessful).sum::<u32>() {
         0 => {}
         trials => sentences.push(format!(
             "{} failed or timed out",
@@ -206,8 +223,16 @@ fn upgrade(experiment: &Experiment, case: &Case) -> Option<&'static str> {
 /// `a 100 kB download on 4g takes 170 ms (17.2%) longer on average`.
 fn effect(experiment: &Experiment, case: &Case) -> Option<String> {
     let (difference, figure, group) = (case.judged?, case.comparison.figure, case.group);
-    let work = match experiment.saved.plan.cells[case.candidate.id.0].work {
+    let cell = &experiment.saved.plan.cells[case.candidate.id.0];
+    let work = match cell.work {
         Work::Page(_) => "the page".to_owned(),
+        Work::Download(bytes) if cell.suite.requests > 1 => {
+            format!(
+                "a run of {} downloads of {}",
+                cell.suite.requests,
+                words::size(bytes)
+            )
+        }
         Work::Download(0) => "an empty response".to_owned(),
         Work::Download(bytes) => format!("a download of {}", words::size(bytes)),
     };
@@ -225,10 +250,7 @@ fn effect(experiment: &Experiment, case: &Case) -> Option<String> {
         Metric::Rate => (work, "runs", "faster", "slower"),
         Metric::ClientHello => ("the first message".to_owned(), "is", "larger", "smaller"),
     };
-    let mut network = format!("the network “{}”", group.network_label);
-    if !group.point.is_empty() && !words::sweeps_size(group) {
-        network += &format!(" with {}", group.point);
-    }
+    let network = words::network(group, &cell.path);
     let change = difference.absolute.value;
     let bound = match (difference.censoring, change > 0.0) {
         (Censoring::None, _) => "",
@@ -280,20 +302,10 @@ fn against_budget(experiment: &Experiment, cases: &[Case]) -> Option<String> {
 
 /// What changed in the handshake, where it visibly costs a round trip or else at its worst.
 fn cause(experiment: &Experiment) -> Option<String> {
-    let extra_trips = |case: &Case| {
-        let (before, after) = (
-            words::causes(case.baseline).2?,
-            words::causes(case.candidate).2?,
-        );
-        after.checked_sub(before).filter(|&extra| extra > 0)
-    };
-    let slower = || {
-        experiment
-            .cases()
-            .filter(|case| case.change() == Some(Change::Worse))
-    };
-    let case = Case::worst(slower().filter(|case| extra_trips(case).is_some()))
-        .or(Case::worst(slower()))?;
+    let slower = experiment
+        .cases()
+        .filter(|case| case.change() == Some(Change::Worse));
+    let case = Case::most_telling(&slower.collect::<Vec<_>>())?;
     let (before, after) = (
         words::causes(case.baseline).0?,
         words::causes(case.candidate).0?,
@@ -308,7 +320,7 @@ fn cause(experiment: &Experiment) -> Option<String> {
         units::bytes(before as f64),
         units::bytes(after as f64),
     );
-    if let Some(extra) = extra_trips(&case) {
+    if let Some(extra) = case.extra_round_trips() {
         let causes = case.candidate.causes?;
         let wait = format!(
             "the visitor waits {} across the network",

@@ -7,10 +7,13 @@ use super::tables::{self, Line};
 use super::{advice, claims, gather, ranking, words};
 use crate::chart::Palette;
 use crate::document::{Column, Entry, Section, Table};
+use crate::text::listed;
 use crate::units::{count, fixed};
 
 /// Rows of full tables in all. An experiment that does not fit gets a digest.
 const MOST_ROWS: usize = 36;
+/// The same for each experiment after the first.
+const MOST_LATER_ROWS: usize = 12;
 const MOST_EXPERIMENTS: usize = 10;
 
 pub(crate) fn brief(saved: &Saved) -> Vec<Section> {
@@ -25,10 +28,11 @@ pub(crate) fn brief(saved: &Saved) -> Vec<Section> {
             ""
         });
         let rows = tables::line_count(experiment);
-        section.paragraph(experiment.description());
         if rows == 0 {
-            section.paragraph("It has no samples.");
-        } else if rows <= room {
+            continue;
+        }
+        section.paragraph(experiment.description());
+        if rows <= room && (rows <= MOST_LATER_ROWS || sections.is_empty()) {
             room -= rows;
             has_causes = true;
             section.table(table(experiment));
@@ -57,10 +61,7 @@ fn table(experiment: &Experiment) -> Table {
     columns.extend(["kB", "Pkts", "RTTs"].map(Column::number));
     let mut table = Table::new(columns);
     for group in experiment.sampled_groups() {
-        table.group(words::flagged(
-            words::place(group),
-            experiment.engine(group),
-        ));
+        table.group(experiment.heading(group));
         for Line { cell, comparison } in tables::lines(experiment, group) {
             let mut row = vec![Entry::from(cell.suite.as_str())];
             row.extend(figures.map(|figure| words::figure(cell, figure).into()));
@@ -86,6 +87,16 @@ fn table(experiment: &Experiment) -> Table {
 
 fn footnotes(experiments: &[Experiment], has_causes: bool) -> Vec<String> {
     let mut notes = Vec::new();
+    let unsampled = experiments
+        .iter()
+        .filter(|experiment| experiment.sampled_groups().is_empty());
+    let names: Vec<_> = unsampled
+        .take(MOST_EXPERIMENTS)
+        .map(|experiment| &experiment.trials.name)
+        .collect();
+    if !names.is_empty() {
+        notes.push(format!("There are no samples of {}.", listed(&names)));
+    }
     if has_causes {
         notes.push(
             "kB, Pkts and RTTs are the handshake's bytes, packets and round trips.".to_owned(),

@@ -13,8 +13,13 @@ const MOST_BRIEF_CLAIMS: usize = 20;
 const MOST_OPEN_FIGURES: usize = 40;
 
 pub(super) fn section(saved: &Saved, palette: &Palette) -> Section {
-    let mut section = Section::new("Published beside measured");
-    let mut claims = Table::new(["Claim", "Test", "Here", "Finding"].map(Column::text));
+    let progress = saved.summary.progress;
+    let mut section = Section::new(match progress.predicted_trials {
+        0 => "Published beside measured",
+        predicted if predicted == progress.saved_trials => "Published beside predicted",
+        _ => "Published beside measured and predicted",
+    });
+    let mut claims = Table::new(["Claim", "Test", "Here", "Cases", "Finding"].map(Column::text));
     let mut cases = Table::new([
         Column::text("Suite"),
         Column::text("Case"),
@@ -22,11 +27,16 @@ pub(super) fn section(saved: &Saved, palette: &Palette) -> Section {
         Column::text("Finding"),
     ]);
     for (claim, test) in each(saved) {
-        let scope = if claim.any { ", in any case" } else { "" };
+        let scope = if claim.any {
+            ", in at least one case"
+        } else {
+            ""
+        };
         claims.row([
             claim.text.as_str().into(),
             format!("{}: {}{scope}", claim.figure.describe(), claim.test).into(),
             evidence(claim, test).into(),
+            case_counts(claim).into(),
             finding(claim.finding, claim.predicted),
         ]);
         claims.remark(deciding_case(saved, claim, test).unwrap_or_default());
@@ -52,11 +62,12 @@ pub(super) fn section(saved: &Saved, palette: &Palette) -> Section {
 }
 
 pub(super) fn brief(saved: &Saved) -> Section {
-    let mut table = Table::new(["Claim", "Here", "Finding"].map(Column::text));
+    let mut table = Table::new(["Claim", "Here", "Cases", "Finding"].map(Column::text));
     for (claim, test) in each(saved).take(MOST_BRIEF_CLAIMS) {
         table.row([
             claim.text.as_str().into(),
             evidence(claim, test).into(),
+            case_counts(claim).into(),
             finding(claim.finding, claim.predicted),
         ]);
     }
@@ -118,7 +129,7 @@ fn each(saved: &Saved) -> impl Iterator<Item = (&ClaimSummary, Test)> {
     saved.summary.claims.iter().zip(tests)
 }
 
-/// The one case, or the range of all and how many hold.
+/// The one case, or the range of all.
 fn evidence(claim: &ClaimSummary, test: Test) -> String {
     if let [only] = claim.cases.as_slice() {
         return measured(claim, test, only);
@@ -144,20 +155,29 @@ fn evidence(claim: &ClaimSummary, test: Test) -> String {
     let Some((low, high)) = values.first().zip(values.last()) else {
         return "no samples".to_owned();
     };
-    let with = |finding| {
-        claim
+    format!("{} to {}", show(low), show(high))
+}
+
+/// `29 hold, 7 fail`.
+fn case_counts(claim: &ClaimSummary) -> String {
+    let names = [
+        (Finding::Reproduced, "holds", "hold"),
+        (Finding::NotReproduced, "fails", "fail"),
+        (Finding::CannotTell, "open", "open"),
+    ];
+    let counts = names.into_iter().filter_map(|(finding, one, several)| {
+        match claim
             .cases
             .iter()
             .filter(|case| case.finding == finding)
             .count()
-    };
-    let (holds, fails) = (with(Finding::Reproduced), with(Finding::NotReproduced));
-    format!(
-        "{} to {}; holds in {holds} and fails in {fails} of {}",
-        show(low),
-        show(high),
-        claim.cases.len()
-    )
+        {
+            0 => None,
+            1 => Some(format!("1\u{a0}{one}")),
+            cases => Some(format!("{cases}\u{a0}{several}")),
+        }
+    });
+    counts.collect::<Vec<_>>().join(", ")
 }
 
 fn deciding_case(saved: &Saved, claim: &ClaimSummary, test: Test) -> Option<String> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use pqlab_results::{
-    CellSummary, Change, ComparisonSummary, Difference, Engine, RankingSummary, Saved,
+    CellState, CellSummary, Change, ComparisonSummary, Difference, Engine, RankingSummary, Saved,
 };
 use pqlab_study::{CellId, Group, GroupId, Metric, Ranking, Role, Trials};
 
@@ -171,6 +171,21 @@ impl<'a> Experiment<'a> {
         .collect()
     }
 
+    /// The title of a group's rows.
+    pub(crate) fn heading(&self, group: &'a Group) -> String {
+        let mut heading = words::flagged(words::place(group), self.engine(group));
+        let unfinished = self
+            .cells(group)
+            .filter(|cell| cell.state == CellState::Unfinished);
+        if let Some(least) = unfinished.min_by_key(|cell| cell.used_trials) {
+            heading += &format!(
+                ", unfinished: {} of {} trials",
+                least.used_trials, least.planned_trials
+            );
+        }
+        heading
+    }
+
     /// What tells a group from the experiment's others, or its network if nothing does.
     pub(crate) fn short_place(&self, group: &Group) -> String {
         let sweeps_size = words::sweeps_size(group);
@@ -195,6 +210,28 @@ impl<'a> Case<'a> {
 
     pub(crate) fn change(&self) -> Option<Change> {
         self.judged.map(|judged| judged.change)
+    }
+
+    /// The round trips that the candidate's handshake adds, if it adds any.
+    pub(crate) fn extra_round_trips(&self) -> Option<u32> {
+        let (before, after) = (
+            words::causes(self.baseline).2?,
+            words::causes(self.candidate).2?,
+        );
+        after.checked_sub(before).filter(|&extra| extra > 0)
+    }
+
+    /// The worst of the cases that show an extra round trip, or else the worst.
+    pub(crate) fn most_telling(cases: &[Self]) -> Option<Self> {
+        let waiting = cases
+            .iter()
+            .filter(|case| case.extra_round_trips().is_some());
+        Self::worst(waiting.copied()).or_else(|| Self::worst(cases.iter().copied()))
+    }
+
+    /// Trials of either side that failed or timed out.
+    pub(crate) fn unsuccessful(&self) -> u32 {
+        self.baseline.unsuccessful() + self.candidate.unsuccessful()
     }
 
     /// The share by which the candidate is worse.

@@ -1,5 +1,7 @@
 //! Where the time goes: the handshake's bytes by message, and the packets of a typical trial.
 
+use std::collections::BTreeMap;
+
 use pqlab_results::{CellSummary, HandshakeProfile, Saved, Trace};
 use pqlab_study::{Direction, Metric};
 
@@ -30,7 +32,7 @@ pub(super) fn section(experiments: &[Experiment], palette: &Palette) -> Section 
             .chart(bytes(shown, Direction::Up));
         let mut note =
             "These are the messages of a real handshake between the built-in client and \
-                        server, without record framing."
+                        server, without record framing or the client's closing Finished."
                 .to_owned();
         if handshakes.len() > shown.len() {
             note += &format!(" Only the first {MOST_HANDSHAKES} different handshakes are drawn.");
@@ -61,22 +63,28 @@ struct Handshake<'a> {
 }
 
 impl Handshake<'_> {
-    /// Without what travels apart from the main flight.
+    /// A message that is sent twice, as after a HelloRetryRequest, counts as its later copy.
     fn bytes(&self, direction: Direction, name: Option<&str>) -> f64 {
-        let messages = self.profile.messages.iter().filter(|message| {
-            message.direction == direction
-                && part(&message.name).is_some_and(|part| name.is_none_or(|name| name == part))
+        let sent = self
+            .profile
+            .messages
+            .iter()
+            .filter(|message| message.direction == direction);
+        let latest: BTreeMap<_, _> = sent.map(|message| (&message.name, message.bytes)).collect();
+        let wanted = latest.into_iter().filter(|(message, _)| {
+            part(message, direction).is_some_and(|part| name.is_none_or(|name| name == part))
         });
-        messages.map(|message| message.bytes as f64).sum()
+        wanted.map(|(_, bytes)| bytes as f64).sum()
     }
 }
 
-fn part(message: &str) -> Option<&str> {
+/// `None` for small messages that travel apart from the flight that is drawn.
+fn part(message: &str, direction: Direction) -> Option<&str> {
     match message {
         "HelloRetryRequest" | "NewSessionTicket" => None,
         "CompressedCertificate" => Some("Certificate"),
         "ClientHello" | "ServerHello" | "Certificate" | "CertificateVerify" => Some(message),
-        _ => Some("other messages"),
+        _ => (direction == Direction::Down).then_some("other messages"),
     }
 }
 
@@ -177,7 +185,8 @@ fn timelines(experiment: &Experiment, palette: &Palette) -> Option<Vec<Chart>> {
     let drawable = |cell: &CellSummary| {
         saved.traces.contains_key(&cell.id) && saved.plan.cells[cell.id.0].path.rtt.as_millis() >= 2
     };
-    let worst = Case::worst(experiment.cases().filter(|case| drawable(case.candidate)));
+    let cases = experiment.cases().filter(|case| drawable(case.candidate));
+    let worst = Case::most_telling(&cases.collect::<Vec<_>>());
     let any = || {
         experiment
             .groups

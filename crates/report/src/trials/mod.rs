@@ -27,6 +27,9 @@ use sweep::Sweep;
 
 /// Experiments beyond this many get tables alone.
 const MOST_CHARTED: usize = 40;
+/// A chart has no more lines than there are colours. Further suites go into further charts.
+const MOST_CURVES: usize = 8;
+const MOST_CHARTS_OF_A_KIND: usize = 3;
 
 pub(crate) fn sections(saved: &Saved, palette: &Palette) -> Vec<Section> {
     let experiments = Experiment::all(saved);
@@ -70,6 +73,12 @@ fn results(experiment: &Experiment, palette: &Palette, section: &mut Section) {
             tables::overview(experiment, palette, section);
             spread::add(experiment, palette, section);
         }
+    }
+    let most = MOST_CURVES * MOST_CHARTS_OF_A_KIND;
+    if !experiment.trials.rank && experiment.groups[0].cells.len() > most {
+        section.note(format!(
+            "Lines and distributions are drawn for the first {most} suites only."
+        ));
     }
     tables::statistics(experiment, palette, section);
 }

@@ -210,8 +210,7 @@ fn catalogue(ranking: &Ranking) -> Table {
 }
 
 fn heading(experiment: &Experiment, summary: &RankingSummary) -> String {
-    let place = words::place(&experiment.saved.plan.groups[summary.group.0]);
-    words::flagged(place, experiment.cell(summary.reference).engine)
+    experiment.heading(&experiment.saved.plan.groups[summary.group.0])
 }
 
 fn rank(summary: &RankingSummary, change: &ChangeSummary) -> String {

@@ -4,7 +4,7 @@ use pqlab_results::CellSummary;
 use pqlab_study::{Budget, Figure, Group, Metric, Statistic};
 
 use super::experiment::{Case, Experiment};
-use super::{evenly, tables, words};
+use super::{MOST_CHARTS_OF_A_KIND, MOST_CURVES, evenly, tables, words};
 use crate::chart::{
     Axis, BoxPlot, BoxPlots, Chart, Difference, Distribution, Distributions, Forest, Palette, Title,
 };
@@ -13,7 +13,6 @@ use crate::text::capitalised;
 use crate::units::Unit;
 
 const MOST_GROUPS: usize = 6;
-const MOST_CURVES: usize = 8;
 
 pub(super) fn add(experiment: &Experiment, palette: &Palette, section: &mut Section) {
     let all = experiment.sampled_groups();
@@ -43,7 +42,7 @@ pub(super) fn add(experiment: &Experiment, palette: &Palette, section: &mut Sect
             .cells(group)
             .collect::<Vec<_>>()
             .chunks(MOST_CURVES)
-            .take(3)
+            .take(MOST_CHARTS_OF_A_KIND)
         {
             section.chart(distributions(cells, group, metric, palette));
         }
@@ -160,7 +159,7 @@ fn forest(experiment: &Experiment, figure: Figure, relative: bool, palette: &Pal
             false => difference.absolute,
         };
         let mut label = experiment.label(&case);
-        if case.baseline.unsuccessful() + case.candidate.unsuccessful() > 0 {
+        if case.unsuccessful() > 0 {
             label += " (some trials unfinished)";
         }
         Some(Difference {

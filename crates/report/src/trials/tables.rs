@@ -1,6 +1,6 @@
 //! Tables of an experiment's cells and comparisons.
 
-use pqlab_results::{CellSummary, ComparisonSummary, Engine};
+use pqlab_results::{CellSummary, Change, ComparisonSummary};
 use pqlab_study::{Figure, Group, Metric, Statistic};
 
 use super::experiment::{Case, Experiment};
@@ -59,6 +59,10 @@ pub(super) fn overview(experiment: &Experiment, palette: &Palette, section: &mut
     if line_count(experiment) <= MOST_OPEN_ROWS {
         section.table(table);
     } else {
+        section.paragraph(format!(
+            "Each suite's best and worst difference in {}:",
+            experiment.trials.figure.describe()
+        ));
         section.table(digest(experiment, palette));
         section.table(table.folded("Every comparison, with its causes"));
     }
@@ -112,10 +116,7 @@ pub(super) fn comparisons(experiment: &Experiment, palette: &Palette) -> Table {
     columns.extend(["Bytes", "Packets", "Round trips"].map(Column::number));
     let mut table = Table::new(columns);
     for group in experiment.sampled_groups() {
-        table.group(words::flagged(
-            words::place(group),
-            experiment.engine(group),
-        ));
+        table.group(experiment.heading(group));
         for Line { cell, comparison } in lines(experiment, group) {
             let mut row = vec![Entry::keyed(&cell.suite, palette.style(&cell.suite))];
             row.extend(figures.map(|figure| words::figure(cell, figure).into()));
@@ -154,8 +155,8 @@ pub(super) fn comparisons(experiment: &Experiment, palette: &Palette) -> Table {
 pub(super) fn digest(experiment: &Experiment, palette: &Palette) -> Table {
     let mut table = Table::new([
         Column::text("Suite"),
-        Column::number("Least"),
-        Column::number("Worst (95% interval)"),
+        Column::number("Best"),
+        Column::number("Worst (95%)"),
         Column::text("Verdicts"),
     ]);
     let pairs = gather(experiment.cases(), |case| {
@@ -174,12 +175,7 @@ pub(super) fn digest(experiment: &Experiment, palette: &Palette) -> Table {
         let least = least.split(" (").next().unwrap_or_default().to_owned();
         let verdicts = match experiment.trials.budget {
             Some(_) => words::tally(cases.iter().map(|case| case.comparison.verdict)),
-            None => {
-                let slower = cases
-                    .iter()
-                    .filter(|case| case.change() == Some(pqlab_results::Change::Worse));
-                format!("slower in {} of {}", slower.count(), cases.len())
-            }
+            None => changes(cases),
         };
         table.row([
             Entry::keyed(
@@ -201,6 +197,23 @@ pub(super) fn digest(experiment: &Experiment, palette: &Palette) -> Table {
     table
 }
 
+/// `14 slower, 3 faster, 19 tied`.
+fn changes(cases: &[Case]) -> String {
+    let names = [
+        (Change::Worse, "slower"),
+        (Change::Better, "faster"),
+        (Change::NotDifferent, "tied"),
+    ];
+    let counts = names.into_iter().filter_map(|(change, name)| {
+        let these = cases
+            .iter()
+            .filter(|case| case.change() == Some(change))
+            .count();
+        (these > 0).then(|| format!("{these} {name}"))
+    });
+    counts.collect::<Vec<_>>().join(", ")
+}
+
 fn digest_remark(experiment: &Experiment, worst: &Case, cases: &[Case]) -> String {
     let mut remark = format!("worst at {}", experiment.short_place(worst.group));
     if let (Some(bytes), Some(packets), round_trips) = words::causes(worst.candidate) {
@@ -212,8 +225,7 @@ fn digest_remark(experiment: &Experiment, worst: &Case, cases: &[Case]) -> Strin
         remark
             .extend(round_trips.map(|trips| format!(", {}", count(trips as usize, "round trip"))));
     }
-    let unsuccessful = |case: &Case| case.baseline.unsuccessful() + case.candidate.unsuccessful();
-    match cases.iter().map(unsuccessful).sum::<u32>() {
+    match cases.iter().map(Case::unsuccessful).sum::<u32>() {
         0 => remark,
         trials => format!(
             "{remark}; {} failed or timed out",
@@ -238,7 +250,7 @@ pub(super) fn statistics(experiment: &Experiment, palette: &Palette, section: &m
         .into_iter()
         .flat_map(|group| METRICS.map(|metric| (group, metric)))
     {
-        let engine: Option<Engine> = experiment.engine(group);
+        let engine = experiment.engine(group);
         let heading = words::flagged(
             format!("{}: {}", words::place(group), metric.describe()),
             engine,

@@ -1,10 +1,12 @@
 //! How the summary's figures are written, the same in every table, chart and sentence.
 
+use std::time::Duration;
+
 use pqlab_results::{
-    CellState, CellSummary, Censoring, ComparisonSummary, Difference, Engine, Estimate, Status,
-    Verdict,
+    CellState, CellSummary, Censoring, Change, ComparisonSummary, Difference, Engine, Estimate,
+    Status, Verdict,
 };
-use pqlab_study::{Budget, Direction, Figure, Group, Metric, Statistic};
+use pqlab_study::{Budget, Direction, Figure, Group, Metric, Path, Statistic};
 
 use crate::chart::{Limit, Source};
 use crate::document::{Entry, Tone};
@@ -23,6 +25,8 @@ pub(crate) fn source(engine: Option<Engine>) -> Source {
 /// Puts `~` before a predicted figure.
 pub(crate) fn marked(figure: String, engine: Option<Engine>) -> String {
     match engine {
+        // Next to a sign, it would be read as part of it.
+        Some(Engine::Model) if figure.starts_with(['+', '-']) => format!("~\u{a0}{figure}"),
         Some(Engine::Model) if !figure.is_empty() => format!("~{figure}"),
         _ => figure,
     }
@@ -87,7 +91,7 @@ pub(crate) fn titled(figure: Figure) -> String {
 pub(crate) fn size(bytes: u64) -> String {
     let exact = pqlab_study::format_size(bytes);
     match exact.find(char::is_alphabetic) {
-        Some(digits @ ..=4) => format!("{} {}", &exact[..digits], &exact[digits..]),
+        Some(digits @ ..=3) => format!("{} {}", &exact[..digits], &exact[digits..]),
         _ => Unit::Bytes.show(bytes as f64),
     }
 }
@@ -103,6 +107,38 @@ pub(crate) fn place(group: &Group) -> String {
         point if point.is_empty() || sweeps_size(group) => format!("{network}, {size}"),
         point => format!("{network} with {point}, {size}"),
     }
+}
+
+/// A network in a sentence: by its name, or else by what it is like.
+pub(crate) fn network(group: &Group, path: &Path) -> String {
+    let label = &group.network_label;
+    let swept = !group.point.is_empty() && !sweeps_size(group);
+    let point = if swept {
+        format!(" with {}", group.point)
+    } else {
+        String::new()
+    };
+    let is_plain = path.burst.is_none() && path.queue.is_none() && path.mtu == Path::default().mtu;
+    if !label.contains('=') || swept || !is_plain {
+        return format!("the network “{label}”{point}");
+    }
+    let milliseconds = |time: Duration| Unit::Millis.show_round(time.as_secs_f64() * 1000.0);
+    let loss = path.loss[Direction::Down]
+        .get()
+        .max(path.loss[Direction::Up].get());
+    let traits = [
+        Some(format!("a round trip of {}", milliseconds(path.rtt))),
+        (!path.jitter.is_zero()).then(|| format!("{} of jitter", milliseconds(path.jitter))),
+        (loss > 0.0).then(|| format!("{} loss", pqlab_study::format_percent(loss))),
+    ];
+    let speed = path.rate[Direction::Down]
+        .map(|rate| Unit::BitsPerSecond.show_round(rate.bits_per_second() as f64) + " ");
+    let traits: Vec<_> = traits.into_iter().flatten().collect();
+    format!(
+        "a {}link with {}",
+        speed.unwrap_or_default(),
+        listed(&traits)
+    )
 }
 
 /// A cell's figure, marked if it is a prediction or only a bound.
@@ -154,17 +190,18 @@ pub(crate) fn bound(censoring: Censoring) -> &'static str {
 pub(crate) fn verdict(comparison: &ComparisonSummary) -> Entry {
     match (comparison.verdict, comparison.judged()) {
         (Some(verdict), _) => Entry::toned(verdict.to_string(), tone(verdict)),
+        // Without a budget, being slower is no alarm.
+        (None, Some(difference)) if difference.change == Change::Worse => "slower".into(),
         (None, Some(difference)) => change(difference),
         (None, None) => Entry::default(),
     }
 }
 
 pub(crate) fn change(difference: &Difference) -> Entry {
-    use pqlab_results::Change::{Better, NotDifferent, Worse};
     match difference.change {
-        Better => Entry::toned("faster", Tone::Good),
-        Worse => Entry::toned("slower", Tone::Bad),
-        NotDifferent => Entry::toned("tie", Tone::Unsure),
+        Change::Better => Entry::toned("faster", Tone::Good),
+        Change::Worse => Entry::toned("slower", Tone::Bad),
+        Change::NotDifferent => Entry::toned("tie", Tone::Unsure),
     }
 }
 
@@ -245,13 +282,8 @@ pub(crate) fn trouble(cell: &CellSummary) -> String {
         ));
     }
     match &cell.state {
-        CellState::Complete => {}
-        CellState::Unfinished => {
-            clauses.push(format!(
-                "unfinished: {} of {} trials",
-                cell.used_trials, cell.planned_trials
-            ));
-        }
+        CellState::Unfinished if cell.used_trials == 0 => clauses.push("no trials yet".to_owned()),
+        CellState::Complete | CellState::Unfinished => {}
         CellState::NotMeasured { .. } => clauses.push("not measured".to_owned()),
         CellState::Unsupported { reason } => clauses.push(format!("unsupported: {reason}")),
     }

@@ -89,7 +89,7 @@ fn claims_stand_beside_what_was_measured() {
     assert!(line_starting(&shown, "Cheap.").ends_with(" not reproduced"));
     assert_eq!(
         line_starting(&shown, "Dear."),
-        "Dear. +33.3% (33.3 to 33.3) reproduced"
+        "Dear. +33.3% (33.3 to 33.3) 1 holds reproduced"
     );
     let summary = filled.written("summary.md");
     assert!(

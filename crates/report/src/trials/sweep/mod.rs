@@ -1,20 +1,19 @@
 //! Figures against what an experiment varies: a swept setting, or the size.
 
+mod grid;
+
 use pqlab_results::{CellSummary, Estimate};
 use pqlab_study::{Budget, Figure, Group, Metric};
 
 use super::experiment::{Case, Experiment};
-use super::{evenly, gather, words};
+use super::{MOST_CHARTS_OF_A_KIND, MOST_CURVES, evenly, gather, words};
 use crate::chart::{Axis, Chart, Line, Lines, Palette, Point, Title};
-use crate::document::{Column, Entry, Section, Table};
-use crate::units::{self, Unit};
+use crate::document::Section;
+use crate::units::Unit;
 
 /// With more panels than this, each gets only its chart of differences.
 const MOST_FULL_PANELS: usize = 2;
 const MOST_PANELS: usize = 12;
-const MOST_LINES: usize = 8;
-const MOST_GRID_COLUMNS: usize = 9;
-const MOST_GRIDS: usize = 6;
 
 pub(super) struct Sweep<'e, 'a> {
     experiment: &'e Experiment<'a>,
@@ -53,7 +52,7 @@ impl<'e, 'a> Sweep<'e, 'a> {
         let judged = self.experiment.trials.figure;
         let full = self.panels.len() <= MOST_FULL_PANELS;
         if !full {
-            self.grids(section);
+            self.add_grid(section);
         }
         let shown = evenly(&self.panels, MOST_PANELS);
         for panel in &shown {
@@ -105,7 +104,7 @@ impl<'e, 'a> Sweep<'e, 'a> {
         let lines = gather(cells, |(_, cell)| cell.suite.clone())
             .into_iter()
             .map(line);
-        for lines in in_charts(lines.collect(), MOST_LINES) {
+        for lines in in_charts(lines.collect()) {
             let values = lines
                 .iter()
                 .flat_map(|line| &line.points)
@@ -148,7 +147,7 @@ impl<'e, 'a> Sweep<'e, 'a> {
                 .flat_map(|group| self.experiment.cases_in(group)),
             Case::pair,
         );
-        let companion = self.companion().filter(|_| pairs.len() <= MOST_LINES / 2);
+        let companion = self.companion().filter(|_| pairs.len() <= MOST_CURVES / 2);
         let mut lines = Vec::new();
         for cases in &pairs {
             lines.push(line(cases, trials.figure));
@@ -163,7 +162,7 @@ impl<'e, 'a> Sweep<'e, 'a> {
         } else {
             words::unit(trials.figure.metric)
         };
-        for lines in in_charts(lines, MOST_LINES) {
+        for lines in in_charts(lines) {
             let title = format!("Increase in {}", trials.figure.describe());
             let y = Axis::linear("Increase over the baseline", unit);
             section.chart(self.draw(title, panel, y, lines, trials.budget));
@@ -185,54 +184,6 @@ impl<'e, 'a> Sweep<'e, 'a> {
             .unwrap_or(Metric::Ttfb);
         (self.setting.is_none() && trials.figure.metric == Metric::Ttlb)
             .then_some(words::sibling(trials.figure, metric))
-    }
-
-    /// For each pair of suites, a table with a row for each panel and a column for each position.
-    fn grids(&self, section: &mut Section) {
-        let experiment = self.experiment;
-        let mut positions = gather(self.panels.iter().flatten(), |group| {
-            self.position(group).to_bits()
-        });
-        positions.sort_by(|a, b| self.position(a[0]).total_cmp(&self.position(b[0])));
-        let columns = evenly(&positions, MOST_GRID_COLUMNS);
-        let companion = self.companion();
-        let headings = columns.iter().map(|groups| match self.setting {
-            Some(_) => groups[0].point.clone(),
-            None => words::size(groups[0].size_bytes),
-        });
-        let first = companion.map(|figure| words::metric(figure.metric).to_owned());
-        let headings = first.into_iter().chain(headings).map(Column::number);
-        let mut table = Table::new([Column::text("Network")].into_iter().chain(headings));
-        for cases in experiment.pairs().iter().take(MOST_GRIDS) {
-            table.group(experiment.label(&cases[0]));
-            for row in gather(cases, |case| self.panel_name(case.group)) {
-                let mut entries = vec![Entry::from(self.panel_name(row[0].group))];
-                entries.extend(companion.map(|figure| grid_entry(row[0], figure)));
-                entries.extend(columns.iter().map(|groups| {
-                    let case = row
-                        .iter()
-                        .find(|case| self.position(case.group) == self.position(groups[0]));
-                    case.map(|case| grid_entry(case, case.comparison.figure))
-                        .unwrap_or_default()
-                }));
-                table.row(entries);
-            }
-        }
-        if table.is_empty() {
-            return;
-        }
-        section.table(table);
-        let mut note = format!("The increase in {}.", experiment.trials.figure.describe());
-        if let Some(figure) = companion {
-            note += &format!(
-                " The first column is the increase in {}, at the smallest size.",
-                figure.describe()
-            );
-        }
-        if experiment.trials.budget.is_some() {
-            note += " Against the budget, ✓ is within, ✗ is over and ? is can't tell.";
-        }
-        section.note(note);
     }
 
     fn draw(
@@ -289,38 +240,6 @@ impl<'e, 'a> Sweep<'e, 'a> {
     }
 }
 
-fn grid_entry(case: &Case, figure: Figure) -> Entry {
-    use pqlab_results::Verdict::{CannotTell, Over, Within};
-    let Some(difference) = case.comparison.differences.get(&figure) else {
-        return Entry::default();
-    };
-    let shown = match difference.relative {
-        Some(relative) => units::percent(100.0 * relative.value),
-        None => words::unit(figure.metric).show(difference.absolute.value),
-    };
-    let shown = format!(
-        "{}{}",
-        words::bound(difference.censoring),
-        units::signed(shown)
-    );
-    let shown = words::marked(shown, case.comparison.engine);
-    match case
-        .comparison
-        .verdict
-        .filter(|_| figure == case.comparison.figure)
-    {
-        Some(verdict) => {
-            let sign = match verdict {
-                Within => '✓',
-                Over => '✗',
-                CannotTell => '?',
-            };
-            Entry::toned(format!("{shown}\u{a0}{sign}"), words::tone(verdict))
-        }
-        None => shown.into(),
-    }
-}
-
 fn labelled<'a>(name: &str, mut cells: impl Iterator<Item = &'a CellSummary>) -> String {
     match cells.any(|cell| cell.unsuccessful() > 0) {
         true => format!("{name} (some trials unfinished)"),
@@ -328,12 +247,12 @@ fn labelled<'a>(name: &str, mut cells: impl Iterator<Item = &'a CellSummary>) ->
     }
 }
 
-/// Lines that have points, split so that no chart has more than it has colours. At most three charts.
-fn in_charts(mut lines: Vec<Line>, most: usize) -> Vec<Vec<Line>> {
+/// Lines that have points, split so that no chart has more than it has colours.
+fn in_charts(mut lines: Vec<Line>) -> Vec<Vec<Line>> {
     lines.retain(|line| !line.points.is_empty());
     let mut charts = Vec::new();
-    while !lines.is_empty() && charts.len() < 3 {
-        let rest = lines.split_off(lines.len().min(most));
+    while !lines.is_empty() && charts.len() < MOST_CHARTS_OF_A_KIND {
+        let rest = lines.split_off(lines.len().min(MOST_CURVES));
         charts.push(std::mem::replace(&mut lines, rest));
     }
     charts

@@ -1,0 +1,101 @@
+//! A sweep with many panels, as one table.
+
+use pqlab_results::Change;
+use pqlab_study::Figure;
+
+use super::Sweep;
+use crate::document::{Column, Entry, Section, Table};
+use crate::trials::experiment::Case;
+use crate::trials::{evenly, gather, words};
+use crate::units;
+
+const MOST_COLUMNS: usize = 9;
+const MOST_PAIRS: usize = 6;
+
+impl Sweep<'_, '_> {
+    /// For each pair of suites, a row for each panel and a column for each position.
+    pub(super) fn add_grid(&self, section: &mut Section) {
+        let experiment = self.experiment;
+        let mut positions = gather(self.panels.iter().flatten(), |group| {
+            self.position(group).to_bits()
+        });
+        positions.sort_by(|a, b| self.position(a[0]).total_cmp(&self.position(b[0])));
+        let columns = evenly(&positions, MOST_COLUMNS);
+        let companion = self.companion();
+        let headings = columns.iter().map(|groups| match self.setting {
+            Some(_) => groups[0].point.clone(),
+            None => words::size(groups[0].size_bytes),
+        });
+        let first = companion.map(|figure| words::metric(figure.metric).to_owned());
+        let headings = first.into_iter().chain(headings).map(Column::number);
+        let mut table = Table::new([Column::text("Network")].into_iter().chain(headings));
+        for cases in experiment.pairs().iter().take(MOST_PAIRS) {
+            table.group(experiment.label(&cases[0]));
+            for row in gather(cases, |case| self.panel_name(case.group)) {
+                let mut entries = vec![Entry::from(self.panel_name(row[0].group))];
+                entries.extend(companion.map(|figure| grid_entry(row[0], figure)));
+                entries.extend(columns.iter().map(|groups| {
+                    let case = row
+                        .iter()
+                        .find(|case| self.position(case.group) == self.position(groups[0]));
+                    case.map(|case| grid_entry(case, case.comparison.figure))
+                        .unwrap_or_default()
+                }));
+                table.row(entries);
+            }
+        }
+        if table.is_empty() {
+            return;
+        }
+        let mut note = format!("The increase in {}.", experiment.trials.figure.describe());
+        if let Some(figure) = companion {
+            note += &format!(
+                " The first column is the increase in {}, at the smallest size.",
+                figure.describe()
+            );
+        }
+        if experiment.trials.budget.is_some() {
+            note += " Against the budget, ✓ is within, ✗ is over and ? is can't tell.";
+        } else {
+            note += " Brackets mark a tie: the trials show no clear difference.";
+        }
+        if columns.len() < positions.len() || experiment.pairs().len() > MOST_PAIRS {
+            note +=
+                " Not every point or suite fits here; the table of every comparison has the rest.";
+        }
+        section.paragraph(note).table(table);
+    }
+}
+
+fn grid_entry(case: &Case, figure: Figure) -> Entry {
+    use pqlab_results::Verdict::{CannotTell, Over, Within};
+    let Some(difference) = case.comparison.differences.get(&figure) else {
+        return Entry::default();
+    };
+    let shown = match difference.relative {
+        Some(relative) => units::percent(100.0 * relative.value),
+        None => words::unit(figure.metric).show(difference.absolute.value),
+    };
+    let shown = format!(
+        "{}{}",
+        words::bound(difference.censoring),
+        units::signed(shown)
+    );
+    let shown = words::marked(shown, case.comparison.engine);
+    match case
+        .comparison
+        .verdict
+        .filter(|_| figure == case.comparison.figure)
+    {
+        Some(verdict) => {
+            let sign = match verdict {
+                Within => '✓',
+                Over => '✗',
+                CannotTell => '?',
+            };
+            Entry::toned(format!("{shown}\u{a0}{sign}"), words::tone(verdict))
+        }
+        None if difference.change == Change::NotDifferent => format!("({shown})").into(),
+        None => shown.into(),
+    }
+}
