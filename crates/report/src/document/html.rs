@@ -128,14 +128,15 @@ fn code_text(code: &str) -> String {
     text::visible_lines(code).join("\n")
 }
 
-/// A long name may break after these pieces, and nowhere else if that is enough.
-fn pieces(text: &str) -> Vec<String> {
-    let text = plain(text);
-    let is_name = |word: &str| word.len() > 20;
-    if !text.split(' ').any(is_name) {
-        return vec![text];
+/// The parts of a long name, between which it breaks sooner than at its dashes. Other text has none.
+fn name_parts(text: &str) -> Vec<String> {
+    if text.len() <= 20 || text.contains(' ') {
+        return Vec::new();
     }
-    text.split_inclusive([',', '+']).map(String::from).collect()
+    plain(text)
+        .split_inclusive([',', '+'])
+        .map(String::from)
+        .collect()
 }
 
 impl Table {

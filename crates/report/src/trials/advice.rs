@@ -5,7 +5,7 @@ use pqlab_study::{Actor, Mitigation};
 
 use super::experiment::Experiment;
 use super::{gather, words};
-use crate::text::{capitalised, listed};
+use crate::text::listed;
 use crate::units;
 
 /// The first says what to do first. There are none if the experiment ranks nothing.
@@ -15,11 +15,16 @@ pub(super) fn paragraphs(experiment: &Experiment) -> Vec<String> {
         return Vec::new();
     }
     let best = |wanted: &dyn Fn(&Tried) -> bool| {
-        let helpful = changes
-            .iter()
-            .filter(|change| wanted(change) && change.score() > 0.0);
-        // Of equals, the earliest.
-        helpful.rev().max_by(|a, b| a.score().total_cmp(&b.score()))
+        let helpful = || {
+            changes
+                .iter()
+                .filter(|change| wanted(change) && change.score() > 0.0)
+        };
+        let top = helpful().max_by(|a, b| a.score().total_cmp(&b.score()))?;
+        // Of those that tie with it everywhere, the simplest, and then the first that was listed.
+        let equals =
+            helpful().filter(|change| !top.beats(change) && change.score() > 0.9 * top.score());
+        equals.min_by_key(|change| (change.mitigations.len(), change.results[0].1.index))
     };
     let for_all =
         |change: &Tried| is_deployable(change.mitigations) && helps_first_visit(change.mitigations);
@@ -42,7 +47,7 @@ pub(super) fn paragraphs(experiment: &Experiment) -> Vec<String> {
             today,
             first,
         ),
-        ("For returning visitors", returning, today),
+        ("On a repeat visit only", returning, today),
         (
             "More will be possible, but cannot be deployed today",
             later,
@@ -122,8 +127,10 @@ pub(super) fn who(mitigations: &[&Mitigation]) -> String {
 /// One change, in every group where it was ranked.
 struct Tried<'a> {
     mitigations: &'a [&'static Mitigation],
-    results: Vec<(&'a RankingSummary, &'a ChangeSummary)>,
+    results: Vec<Ranked<'a>>,
 }
+
+type Ranked<'a> = (&'a RankingSummary, &'a ChangeSummary);
 
 impl<'a> Tried<'a> {
     fn all(experiment: &Experiment<'a>) -> Vec<Self> {
@@ -167,7 +174,7 @@ impl<'a> Tried<'a> {
 
     /// It gains more in all, and somewhere by more than a tie.
     fn beats(&self, other: &Self) -> bool {
-        let outranks = |(ranking, change): &(&RankingSummary, &ChangeSummary)| {
+        let outranks = |(ranking, change): &Ranked| {
             let mut others = other.results.iter();
             others.any(|(theirs, rival)| theirs.group == ranking.group && change.rank < rival.rank)
         };
@@ -192,58 +199,54 @@ impl<'a> Tried<'a> {
         }
     }
 
-    /// Sentences on the group where it helps most, and on those where it does harm.
+    /// Sentences on the groups where it helps most and least.
     fn gain(&self, experiment: &Experiment) -> String {
-        let with = |wanted| {
-            self.results
-                .iter()
-                .filter(move |(_, change)| change.against_reference.change == wanted)
-        };
-        let place = |ranking: &RankingSummary| {
-            experiment.short_place(&experiment.saved.plan.groups[ranking.group.0])
-        };
-        let most =
-            with(Change::Better).max_by(|a, b| a.1.won_back.value.total_cmp(&b.1.won_back.value));
-        let Some((ranking, change)) = most else {
+        let by_gain = |a: &&Ranked, b: &&Ranked| a.1.won_back.value.total_cmp(&b.1.won_back.value);
+        let helps = |result: &&Ranked| result.1.against_reference.change == Change::Better;
+        let Some(most) = self.results.iter().filter(helps).max_by(by_gain) else {
             return String::new();
         };
-        let unit = words::unit(ranking.figure.metric);
-        let mut text = format!(
-            "on “{}” it wins back {}",
-            place(ranking),
-            unit.show(change.won_back.value)
-        );
-        if let Some((share, cost)) = change.share_of_cost.zip(ranking.cost) {
-            let cost = unit.show(cost.absolute.value.abs());
-            text += &match share > 1.0 {
-                true => format!(", more than the {cost} that post-quantum costs there"),
-                false => format!(
-                    ", {}% of the {cost} that post-quantum costs there",
-                    units::fixed(100.0 * share, 0)
-                ),
-            };
-        }
-        text = capitalised(&words::flagged(text, experiment.cell(change.cell).engine)) + ".";
-        if let Some(anyway) = change
+        let mut text = outcome(experiment, most);
+        if let Some(anyway) = most
+            .1
             .classical_change
             .filter(|anyway| anyway.change == Change::Better)
         {
-            text += &format!(
-                " It speeds up today's connections too, by {}.",
-                unit.show(anyway.absolute.value.abs())
-            );
+            let gain = words::unit(most.0.figure.metric).show(anyway.absolute.value.abs());
+            text += &format!(" It speeds up today's connections there too, by {gain}.");
         }
-        let helped = with(Change::Better).count();
-        if helped < self.results.len() {
-            text += &format!(
-                " It clearly helps in {helped} of {} cases",
-                self.results.len()
-            );
-            text += &match with(Change::Worse).count() {
-                0 => ".".to_owned(),
-                harmed => format!(", and is slower in {harmed}."),
-            };
+        let least = self.results.iter().min_by(by_gain);
+        if let Some(least) = least.filter(|least| least.0.group != most.0.group) {
+            text += &format!(" {}", outcome(experiment, least));
         }
         text
     }
+}
+
+fn outcome(experiment: &Experiment, (ranking, change): &Ranked) -> String {
+    let unit = words::unit(ranking.figure.metric);
+    let size = unit.show(change.won_back.value.abs());
+    let cost = ranking
+        .cost
+        .map(|cost| unit.show(cost.absolute.value.abs()));
+    let result = match (
+        change.against_reference.change,
+        change.share_of_cost.zip(cost),
+    ) {
+        (Change::Worse, _) => format!("makes things {size} worse"),
+        (Change::NotDifferent, _) => "makes no clear difference".to_owned(),
+        (Change::Better, None) => format!("wins back {size}"),
+        (Change::Better, Some((share, cost))) if share > 1.005 => {
+            format!("wins back {size}, more than the {cost} that post-quantum costs there")
+        }
+        (Change::Better, Some((share, cost))) => {
+            let share = units::fixed(100.0 * share, 0);
+            format!("wins back {size}, {share}% of the {cost} that post-quantum costs there")
+        }
+    };
+    let place = experiment.short_place(&experiment.saved.plan.groups[ranking.group.0]);
+    words::flagged(
+        format!("On “{place}” it {result}"),
+        experiment.cell(change.cell).engine,
+    ) + "."
 }

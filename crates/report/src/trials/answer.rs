@@ -39,7 +39,10 @@ pub(crate) fn answer(saved: &Saved, section: &mut Section) {
     for paragraph in paragraphs {
         section.paragraph(paragraph);
     }
-    section.list(findings(main));
+    match findings(main).as_slice() {
+        [only] if main.trials.rank => section.paragraph(format!("The cost to win back. {only}")),
+        findings => section.list(findings.to_vec()),
+    };
     let sentences = [
         cause(main),
         other_experiments(main, &experiments),
@@ -323,7 +326,11 @@ fn cause(experiment: &Experiment) -> Option<String> {
     if let Some(extra) = case.extra_round_trips() {
         let causes = case.candidate.causes?;
         let wait = format!(
-            "the visitor waits {} across the network",
+            "on {} the visitor waits {}",
+            words::network(
+                case.group,
+                &experiment.saved.plan.cells[case.candidate.id.0].path
+            ),
             count(extra as usize, "more round trip")
         );
         text += &match causes.handshake_bytes[Direction::Down]? > causes.first_window_bytes {

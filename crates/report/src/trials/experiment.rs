@@ -1,6 +1,6 @@
 //! One trial experiment's part of the summary.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use pqlab_results::{
     CellState, CellSummary, Change, ComparisonSummary, Difference, Engine, RankingSummary, Saved,
@@ -14,7 +14,7 @@ pub(crate) struct Experiment<'a> {
     pub(crate) saved: &'a Saved,
     pub(crate) trials: &'a Trials,
     pub(crate) groups: &'a [Group],
-    /// Each suite against its baseline, without the comparisons that only serve a ranking.
+    /// Each suite against its baseline, without the changes that are ranked.
     costs: HashMap<GroupId, Vec<&'a ComparisonSummary>>,
 }
 
@@ -32,8 +32,14 @@ pub(crate) struct Case<'a> {
 impl<'a> Experiment<'a> {
     pub(crate) fn all(saved: &'a Saved) -> Vec<Self> {
         let mut costs = HashMap::<_, Vec<_>>::new();
+        let changes = saved
+            .plan
+            .rankings
+            .iter()
+            .flat_map(|ranking| &ranking.changes);
+        let changed: HashSet<_> = changes.map(|change| change.cell).collect();
         for comparison in &saved.summary.comparisons {
-            if comparison.role == Role::Cost {
+            if comparison.role == Role::Cost && !changed.contains(&comparison.candidate) {
                 costs.entry(comparison.group).or_default().push(comparison);
             }
         }

@@ -92,6 +92,18 @@ fn evenly<T>(items: &[T], most: usize) -> Vec<&T> {
     (0..most).map(|step| &items[place(step)]).collect()
 }
 
+/// The size above which some of `sizes` would squeeze most of the others into a corner of a chart.
+fn outsized_above(sizes: impl IntoIterator<Item = f64>) -> Option<f64> {
+    const GAP: f64 = 8.0;
+    let mut sizes: Vec<f64> = sizes.into_iter().filter(|&size| size > 0.0).collect();
+    sizes.sort_by(f64::total_cmp);
+    let upper_half = &sizes[sizes.len().saturating_sub(1) / 2..];
+    upper_half
+        .windows(2)
+        .find(|pair| pair[1] > GAP * pair[0])
+        .map(|pair| pair[0])
+}
+
 /// Gathers items that share a key, in the order in which the keys first occur.
 fn gather<T, K: std::hash::Hash + Eq>(
     items: impl IntoIterator<Item = T>,

@@ -13,7 +13,7 @@ use crate::units::{count, fixed};
 
 const MOST_RANKINGS: usize = 6;
 const MOST_BRIEF_RANKINGS: usize = 4;
-const MOST_BRIEF_ROWS: usize = 28;
+const MOST_BRIEF_ROWS: usize = 20;
 
 pub(super) fn add(experiment: &Experiment, palette: &Palette, section: &mut Section) {
     let rankings = experiment.rankings();
@@ -98,7 +98,9 @@ pub(super) fn brief(experiment: &Experiment, section: &mut Section) {
     }
     section.table(table);
     let mut note =
-        "Classical is what the same change saves without post-quantum; = marks a tie; revisits marks a change that helps returning visitors only.".to_owned();
+        "Classical: what the same change saves without post-quantum. Who: the site, its CA \
+        or browsers. Revisits: deployable, for returning visitors only. = marks a tie."
+            .to_owned();
     if left_out > 0 {
         note += &format!(
             " These are the best of each kind; the report has {}.",
@@ -109,16 +111,21 @@ pub(super) fn brief(experiment: &Experiment, section: &mut Section) {
 }
 
 fn table(experiment: &Experiment, summary: &RankingSummary, planned: &Ranking) -> Table {
-    let mut table = Table::new([
-        Column::text("Change"),
-        Column::number("Rank"),
-        Column::number("Won back (95% interval)"),
-        Column::number("Of the cost"),
-        Column::number("Cost left"),
-        Column::number("Classical gains"),
-        Column::text("Who"),
-        Column::text("Today"),
-    ]);
+    let mut columns = vec![Column::text("Change")];
+    let figures = [
+        "Rank",
+        "Won back (95% interval)",
+        "Of the cost",
+        "Cost left",
+        "Classical gains",
+    ];
+    columns.extend(figures.map(Column::number));
+    columns.extend(["Who", "Today"].map(Column::text));
+    columns.extend(experiment.trials.budget.map(|_| Column::text("Budget")));
+    let mut table = Table::new(columns);
+    let comparisons = experiment.saved.summary.comparisons.iter();
+    let judged = comparisons.filter(|made| made.group == summary.group && made.verdict.is_some());
+    let judged: Vec<_> = judged.collect();
     table.group(heading(experiment, summary));
     let metric = summary.figure.metric;
     for change in &summary.changes {
@@ -126,7 +133,7 @@ fn table(experiment: &Experiment, summary: &RankingSummary, planned: &Ranking) -
         let left = change
             .against_classical
             .map(|left| words::absolute(&left, metric));
-        table.row([
+        let mut row = vec![
             change.label.as_str().into(),
             rank(summary, change).into(),
             won_back(experiment, summary, change).into(),
@@ -135,7 +142,10 @@ fn table(experiment: &Experiment, summary: &RankingSummary, planned: &Ranking) -
             classical_gain(change.classical_change, metric).into(),
             actors(mitigations).into(),
             today(mitigations),
-        ]);
+        ];
+        let against_budget = judged.iter().find(|made| made.candidate == change.cell);
+        row.extend(against_budget.map(|made| words::verdict(made)));
+        table.row(row);
         table.remark(words::trouble(experiment.cell(change.cell)));
     }
     table
@@ -257,18 +267,21 @@ fn classical_gain(difference: Option<Difference>, metric: Metric) -> String {
     match difference.change {
         Change::Better => words::unit(metric).show(size),
         Change::Worse => words::unit(metric).show(-size),
-        Change::NotDifferent => "tie".to_owned(),
+        Change::NotDifferent if words::is_tie(&difference) => "tie".to_owned(),
+        Change::NotDifferent => "unclear".to_owned(),
     }
 }
 
 fn actors(mitigations: &[&Mitigation]) -> String {
-    let names = advice::actors(mitigations)
-        .into_iter()
-        .map(|actor| match actor {
-            Actor::Site => "site",
-            Actor::Ca => "CA",
-            Actor::Browsers => "browsers",
-        });
+    let actors = advice::actors(mitigations);
+    if actors.len() == 3 {
+        return "all three".to_owned();
+    }
+    let names = actors.into_iter().map(|actor| match actor {
+        Actor::Site => "site",
+        Actor::Ca => "CA",
+        Actor::Browsers => "browsers",
+    });
     names.collect::<Vec<_>>().join(", ")
 }
 

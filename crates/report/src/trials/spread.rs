@@ -4,9 +4,10 @@ use pqlab_results::CellSummary;
 use pqlab_study::{Budget, Figure, Group, Metric, Statistic};
 
 use super::experiment::{Case, Experiment};
-use super::{MOST_CHARTS_OF_A_KIND, MOST_CURVES, evenly, tables, words};
+use super::{MOST_CHARTS_OF_A_KIND, MOST_CURVES, evenly, outsized_above, tables, words};
 use crate::chart::{
-    Axis, BoxPlot, BoxPlots, Chart, Difference, Distribution, Distributions, Forest, Palette, Title,
+    Axis, BoxPlot, BoxPlots, Chart, Difference, Distribution, Distributions, Forest, Groups,
+    Palette, Title,
 };
 use crate::document::Section;
 use crate::text::capitalised;
@@ -59,10 +60,10 @@ pub(super) fn add(experiment: &Experiment, palette: &Palette, section: &mut Sect
         let judged = experiment.trials.figure;
         let budget = experiment.trials.budget;
         let relative = !matches!(budget, Some(Budget::Absolute(_)));
-        section.chart(forest(experiment, judged, relative, palette));
+        forests(experiment, judged, relative, palette, section);
         for figure in figures {
             if relative || figure != judged {
-                section.chart(forest(experiment, figure, false, palette));
+                forests(experiment, figure, false, palette, section);
             }
         }
     }
@@ -151,7 +152,14 @@ fn label(cell: &CellSummary, metric: Metric) -> String {
     }
 }
 
-fn forest(experiment: &Experiment, figure: Figure, relative: bool, palette: &Palette) -> Chart {
+/// Groups whose differences dwarf the others' get a chart of their own.
+fn forests(
+    experiment: &Experiment,
+    figure: Figure,
+    relative: bool,
+    palette: &Palette,
+    section: &mut Section,
+) {
     let row = |case: Case| {
         let difference = case.comparison.differences.get(&figure)?;
         let estimate = match relative {
@@ -190,11 +198,28 @@ fn forest(experiment: &Experiment, figure: Figure, relative: bool, palette: &Pal
             "95% intervals",
         ),
     };
-    let chart = Forest {
-        title: Title::new(format!("Difference in {}", figure.describe()), detail),
-        axis,
-        groups: experiment.groups.iter().map(group).collect(),
-        budget: budget.map(|budget| words::budget_line(budget, figure.metric)),
+    let budget = budget.map(|budget| words::budget_line(budget, figure.metric));
+    let groups: Groups<Difference> = experiment.groups.iter().map(group).collect();
+    let reach = |(_, rows): &(String, Vec<Difference>)| {
+        let values = rows
+            .iter()
+            .map(|row| row.value)
+            .chain(budget.iter().map(|line| line.value));
+        values.map(f64::abs).fold(0.0, f64::max)
     };
-    chart.draw()
+    let limit = outsized_above(groups.iter().map(reach)).filter(|_| relative);
+    let (usual, outsized): (Vec<_>, Vec<_>) = groups
+        .into_iter()
+        .partition(|group| limit.is_none_or(|limit| reach(group) <= limit));
+    for groups in [usual, outsized] {
+        if groups.iter().any(|(_, rows)| !rows.is_empty()) {
+            let chart = Forest {
+                title: Title::new(format!("Difference in {}", figure.describe()), detail),
+                axis: axis.clone(),
+                groups,
+                budget: budget.clone(),
+            };
+            section.chart(chart.draw());
+        }
+    }
 }

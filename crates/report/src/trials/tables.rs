@@ -199,18 +199,18 @@ pub(super) fn digest(experiment: &Experiment, palette: &Palette) -> Table {
 
 /// `14 slower, 3 faster, 19 tied`.
 fn changes(cases: &[Case]) -> String {
-    let names = [
-        (Change::Worse, "slower"),
-        (Change::Better, "faster"),
-        (Change::NotDifferent, "tied"),
-    ];
-    let counts = names.into_iter().filter_map(|(change, name)| {
-        let these = cases
-            .iter()
-            .filter(|case| case.change() == Some(change))
-            .count();
-        (these > 0).then(|| format!("{these} {name}"))
-    });
+    let name = |case: &Case| match case.change() {
+        Some(Change::Worse) => "slower",
+        Some(Change::Better) => "faster",
+        _ if case.judged.is_some_and(words::is_tie) => "tied",
+        _ => "unclear",
+    };
+    let counts = ["slower", "faster", "tied", "unclear"]
+        .into_iter()
+        .filter_map(|wanted| {
+            let these = cases.iter().filter(|case| name(case) == wanted).count();
+            (these > 0).then(|| format!("{these} {wanted}"))
+        });
     counts.collect::<Vec<_>>().join(", ")
 }
 

@@ -201,8 +201,14 @@ pub(crate) fn change(difference: &Difference) -> Entry {
     match difference.change {
         Change::Better => Entry::toned("faster", Tone::Good),
         Change::Worse => Entry::toned("slower", Tone::Bad),
-        Change::NotDifferent => Entry::toned("tie", Tone::Unsure),
+        Change::NotDifferent if is_tie(difference) => Entry::toned("tie", Tone::Unsure),
+        Change::NotDifferent => Entry::toned("unclear", Tone::Unsure),
     }
+}
+
+/// No difference shows, and not for want of samples or because some failed.
+pub(crate) fn is_tie(difference: &Difference) -> bool {
+    difference.change == Change::NotDifferent && difference.doubt.is_none()
 }
 
 pub(crate) fn tone(verdict: Verdict) -> Tone {

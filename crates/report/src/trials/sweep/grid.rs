@@ -57,7 +57,7 @@ impl Sweep<'_, '_> {
         if experiment.trials.budget.is_some() {
             note += " Against the budget, ✓ is within, ✗ is over and ? is can't tell.";
         } else {
-            note += " Brackets mark a tie: the trials show no clear difference.";
+            note += " Brackets mark where the trials show no clear difference.";
         }
         if columns.len() < positions.len() || experiment.pairs().len() > MOST_PAIRS {
             note +=

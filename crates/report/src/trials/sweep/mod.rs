@@ -6,7 +6,7 @@ use pqlab_results::{CellSummary, Estimate};
 use pqlab_study::{Budget, Figure, Group, Metric};
 
 use super::experiment::{Case, Experiment};
-use super::{MOST_CHARTS_OF_A_KIND, MOST_CURVES, evenly, gather, words};
+use super::{MOST_CHARTS_OF_A_KIND, MOST_CURVES, evenly, gather, outsized_above, words};
 use crate::chart::{Axis, Chart, Line, Lines, Palette, Point, Title};
 use crate::document::Section;
 use crate::units::Unit;
@@ -14,6 +14,8 @@ use crate::units::Unit;
 /// With more panels than this, each gets only its chart of differences.
 const MOST_FULL_PANELS: usize = 2;
 const MOST_PANELS: usize = 12;
+/// An increase up to this is always drawn.
+const OUTSIZED_PERCENT: f64 = 200.0;
 
 pub(super) struct Sweep<'e, 'a> {
     experiment: &'e Experiment<'a>,
@@ -114,7 +116,13 @@ impl<'e, 'a> Sweep<'e, 'a> {
                 words::unit(figure.metric),
                 values,
             );
-            section.chart(self.draw(words::titled(figure), panel, y, lines, None));
+            section.chart(self.draw(
+                (words::titled(figure), self.panel_name(panel[0])),
+                panel,
+                y,
+                lines,
+                None,
+            ));
         }
     }
 
@@ -162,11 +170,43 @@ impl<'e, 'a> Sweep<'e, 'a> {
         } else {
             words::unit(trials.figure.metric)
         };
-        for lines in in_charts(lines) {
+        for mut lines in in_charts(lines) {
+            let mut detail = self.panel_name(panel[0]);
+            detail.extend(self.leave_out_outsized(panel, &mut lines, unit));
             let title = format!("Increase in {}", trials.figure.describe());
             let y = Axis::linear("Increase over the baseline", unit);
-            section.chart(self.draw(title, panel, y, lines, trials.budget));
+            section.chart(self.draw((title, detail), panel, y, lines, trials.budget));
         }
+    }
+
+    /// A share of almost nothing, as on a path without delay, would flatten every other point.
+    fn leave_out_outsized(
+        &self,
+        panel: &[&Group],
+        lines: &mut [Line],
+        unit: Unit,
+    ) -> Option<String> {
+        let reach = |group: &Group| {
+            let points = lines.iter().flat_map(|line| &line.points);
+            let here = points.filter(|point| point.x == self.position(group));
+            here.map(|point| point.y.abs()).fold(0.0, f64::max)
+        };
+        let limit = outsized_above(panel.iter().map(|group| reach(group)))?;
+        let first = panel.first()?;
+        let most = reach(first);
+        if unit != Unit::Percent || most <= limit.max(OUTSIZED_PERCENT) {
+            return None;
+        }
+        for line in lines {
+            line.points.retain(|point| point.x != self.position(first));
+        }
+        let point = self
+            .setting
+            .map_or(words::size(first.size_bytes), |_| first.point.clone());
+        Some(format!(
+            "; off the scale at {point}: up to {}",
+            unit.show(most)
+        ))
     }
 
     /// The start of the response: the handshake, if that is what the study's claims call it.
@@ -188,7 +228,7 @@ impl<'e, 'a> Sweep<'e, 'a> {
 
     fn draw(
         &self,
-        title: String,
+        (title, detail): (String, String),
         panel: &[&Group],
         y: Axis,
         lines: Vec<Line>,
@@ -200,7 +240,7 @@ impl<'e, 'a> Sweep<'e, 'a> {
             Some((setting, unit)) => (setting, words::shown_unit(unit).0),
         };
         let chart = Lines {
-            title: Title::new(format!("{title}, by {name}"), self.panel_name(panel[0])),
+            title: Title::new(format!("{title}, by {name}"), detail),
             x: Axis::suiting(
                 crate::text::capitalised(name),
                 unit,
