@@ -54,6 +54,10 @@ impl Axis {
         self
     }
 
+    pub(crate) fn is_logarithmic(&self) -> bool {
+        self.logarithmic
+    }
+
     pub(super) fn unit(&self) -> Unit {
         self.unit
     }

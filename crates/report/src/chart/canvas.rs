@@ -174,7 +174,7 @@ impl Canvas {
         let path = path(outline);
         let _ = write!(
             self.body,
-            r#"<path d="{path}z" fill="{colour}" opacity=".16"/>"#
+            r#"<path d="{path}z" fill="{colour}" opacity=".13"/>"#
         );
     }
 

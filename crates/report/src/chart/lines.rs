@@ -51,7 +51,7 @@ impl Lines {
         let canvas = Canvas::new(&self.title, &sources);
         let mut plot = Plot::new(canvas, (&self.x, &self.y), &extent, HEIGHT);
 
-        for (line, points) in lines.iter().filter(|(line, _)| !line.style.thin) {
+        for (line, points) in &lines {
             draw_band(&mut plot, line.style, points);
         }
         if let Some(limit) = &self.limit {

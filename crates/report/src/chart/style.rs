@@ -68,7 +68,7 @@ impl Style {
         }
     }
 
-    /// For a suite's second line in one chart: thin, and without markers or a band.
+    /// For a suite's second line in one chart: thin, and without markers.
     pub(crate) fn thin(self) -> Self {
         Self { thin: true, ..self }
     }

@@ -144,7 +144,7 @@ fn headline(experiment: &Experiment, one_of_several: bool) -> String {
         slower().max_by(|a, b| delay(a).total_cmp(&delay(b))),
     );
     if let Some(effect) = worst.and_then(|case| effect(experiment, &case)) {
-        text += &format!(" At worst, {effect}.");
+        text += &format!(" {}{effect}.", capitalised(at_worst(&cases)));
     }
     let longer =
         longest.filter(|longest| worst.is_some_and(|worst| delay(longest) > 2.0 * delay(&worst)));
@@ -173,7 +173,7 @@ fn finding(experiment: &Experiment, cases: &[Case]) -> Option<String> {
     if worst.change() == Some(Change::Worse) {
         sentences.push(format!(
             "{}{}",
-            extreme("at worst, "),
+            extreme(at_worst(cases)),
             effect(experiment, &worst)?
         ));
     }
@@ -204,6 +204,15 @@ fn finding(experiment: &Experiment, cases: &[Case]) -> Option<String> {
         .map(|sentence| format!(" {}.", capitalised(sentence)))
         .collect();
     Some(format!("{name}: {}.{rest}", sentences[0]))
+}
+
+/// Sentences quote only real differences, and a case that is unclear may look worse than those.
+fn at_worst(cases: &[Case]) -> &'static str {
+    let clear = Case::worst(cases.iter().copied()).map_or(0.0, |case| case.harm());
+    match cases.iter().any(|case| case.harm() > clear) {
+        true => "in the worst of the cases that are clear, ",
+        false => "at worst, ",
+    }
 }
 
 /// What a comparison makes post-quantum, in plain words.

@@ -163,12 +163,13 @@ pub(super) fn digest(experiment: &Experiment, palette: &Palette) -> Table {
         (case.pair(), case.comparison.engine)
     });
     for cases in pairs.iter().take(MOST_PAIRS) {
-        let Some(worst) = Case::worst(cases.iter().copied()) else {
-            continue;
-        };
+        let by_harm = |a: &&Case, b: &&Case| a.harm().total_cmp(&b.harm());
+        let judged = || cases.iter().filter(|case| case.judged.is_some());
+        let (least, worst) = (
+            judged().min_by(by_harm),
+            *judged().max_by(by_harm).unwrap_or(&cases[0]),
+        );
         let engine = worst.comparison.engine;
-        let judged = cases.iter().filter(|case| case.judged.is_some());
-        let least = judged.min_by(|a, b| a.harm().total_cmp(&b.harm()));
         let least = least
             .map(|case| words::judged(case.comparison))
             .unwrap_or_default();

@@ -9,6 +9,7 @@ use super::experiment::{Case, Experiment};
 use super::{MOST_CHARTS_OF_A_KIND, MOST_CURVES, evenly, gather, outsized_above, words};
 use crate::chart::{Axis, Chart, Line, Lines, Palette, Point, Title};
 use crate::document::Section;
+use crate::text::capitalised;
 use crate::units::Unit;
 
 /// With more panels than this, each gets only its chart of differences.
@@ -111,11 +112,12 @@ impl<'e, 'a> Sweep<'e, 'a> {
                 .iter()
                 .flat_map(|line| &line.points)
                 .map(|point| point.y);
-            let y = Axis::suiting(
-                words::metric(figure.metric),
-                words::unit(figure.metric),
-                values,
-            );
+            let (name, unit) = (words::metric(figure.metric), words::unit(figure.metric));
+            // A straight line stays straight if both axes are of one kind.
+            let y = match self.x_axis(panel).is_logarithmic() {
+                true => Axis::suiting(name, unit, values),
+                false => Axis::linear(name, unit),
+            };
             section.chart(self.draw(
                 (words::titled(figure), self.panel_name(panel[0])),
                 panel,
@@ -162,7 +164,7 @@ impl<'e, 'a> Sweep<'e, 'a> {
             lines.extend(companion.map(|figure| Line {
                 label: format!("its {}", words::metric(figure.metric).to_lowercase()),
                 style: palette.style(&cases[0].candidate.suite).thin(),
-                ..line(cases, figure)
+                points: without_intervals(line(cases, figure).points),
             }));
         }
         let unit = if relative {
@@ -234,24 +236,33 @@ impl<'e, 'a> Sweep<'e, 'a> {
         lines: Vec<Line>,
         budget: Option<Budget>,
     ) -> Chart {
-        let (name, unit) = match self.setting {
-            None => ("size", Unit::Bytes),
-            Some(("rtt", _)) => ("round trip", Unit::Millis),
-            Some((setting, unit)) => (setting, words::shown_unit(unit).0),
-        };
         let chart = Lines {
-            title: Title::new(format!("{title}, by {name}"), detail),
-            x: Axis::suiting(
-                crate::text::capitalised(name),
-                unit,
-                panel.iter().map(|group| self.position(group)),
-            ),
+            title: Title::new(format!("{title}, by {}", self.swept().0), detail),
+            x: self.x_axis(panel),
             y,
             lines,
             limit: budget
                 .map(|budget| words::budget_line(budget, self.experiment.trials.figure.metric)),
         };
         chart.draw()
+    }
+
+    fn x_axis(&self, panel: &[&Group]) -> Axis {
+        let (name, unit) = self.swept();
+        Axis::suiting(
+            capitalised(name),
+            unit,
+            panel.iter().map(|group| self.position(group)),
+        )
+    }
+
+    /// The name and unit of what lies along the axis.
+    fn swept(&self) -> (&'a str, Unit) {
+        match self.setting {
+            None => ("size", Unit::Bytes),
+            Some(("rtt", _)) => ("round trip", Unit::Millis),
+            Some((setting, unit)) => (setting, words::shown_unit(unit).0),
+        }
     }
 
     fn point(&self, group: &Group, cell: &CellSummary, estimate: Estimate) -> Point {
@@ -278,6 +289,14 @@ impl<'e, 'a> Sweep<'e, 'a> {
             None => format!("{network} with {}", group.point),
         }
     }
+}
+
+fn without_intervals(points: Vec<Point>) -> Vec<Point> {
+    let bare = |point| Point {
+        interval: None,
+        ..point
+    };
+    points.into_iter().map(bare).collect()
 }
 
 fn labelled<'a>(name: &str, mut cells: impl Iterator<Item = &'a CellSummary>) -> String {
