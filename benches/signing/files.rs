@@ -15,7 +15,7 @@ use crate::openssl;
 
 const GB: u64 = 1_000_000_000;
 const MIB: f64 = (1 << 20) as f64;
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 /// ML-DSA-65 on 1 GB, against its limit and against OpenSSL.
 pub(crate) fn large() -> Result<()> {

@@ -67,7 +67,7 @@ fn ours(algorithm: Algorithm, steps: [Operation; 3]) -> Result<Vec<BenchRow>> {
     Ok(primitives::run(
         &study,
         Settings {
-            limits_set_runs: false,
+            limit_is_strict: false,
             probe_command: None,
             observer,
         },

@@ -33,7 +33,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", allow_hyphen_values = true)]
     trials: Option<u32>,
 
-    /// How long to go on, such as 5m [default: 90s, or until the trials are done]
+    /// How long to go on, such as 5m [default: 90s, or longer if each figure needs it]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     time_limit: Option<Duration>,
 
@@ -95,10 +95,10 @@ pub(super) fn measure(
     {
         output::note("Timing starts afresh, since algorithms are only compared within one run.");
     }
-    let limits_set_runs = flags.time_limit.is_some();
-    if limits_set_runs || study.bench_experiments().all(|bench| bench.runs.is_none()) {
+    let limit_is_strict = flags.time_limit.is_some();
+    if limit_is_strict || study.bench_experiments().all(|bench| bench.runs.is_none()) {
         output::note(format_args!(
-            "Timing primitives for at most {}.",
+            "Timing primitives: the time limit is {}.",
             rough_duration(study.time_limit)
         ));
     }
@@ -119,7 +119,7 @@ pub(super) fn measure(
         .ok()
         .map(|path| vec![path, "bench".into(), "--probe".into()]);
     let settings = Settings {
-        limits_set_runs,
+        limit_is_strict,
         probe_command: probe_command.as_deref(),
         observer: &mut observer,
     };

@@ -32,9 +32,9 @@ pub const MESSAGE_BYTES: usize = 128;
 
 /// How to run a study's bench experiments.
 pub struct Settings<'a> {
-    /// Experiments without a number of runs fill the study's time limit. Those with one run to
-    /// their end, unless this is set.
-    pub limits_set_runs: bool,
+    /// Whether the study's time limit also cuts the runs that are needed: a set number, or else
+    /// those for each figure and each claim. Otherwise it only bounds the runs beyond those.
+    pub limit_is_strict: bool,
     /// A program and its first arguments, which given one more prints what [`probe`] returns for
     /// it. Without one, the memory of operations on short messages is not measured.
     pub probe_command: Option<&'a [OsString]>,
@@ -103,8 +103,8 @@ pub fn run(study: &Study, settings: Settings<'_>) -> Result<Vec<BenchRow>, Error
         order.shuffle(&mut random);
         let left = study.time_limit.saturating_sub(started.elapsed());
         let left = Left {
-            open: left,
-            set: if settings.limits_set_runs {
+            spare: left,
+            needed: if settings.limit_is_strict {
                 left
             } else {
                 Duration::MAX

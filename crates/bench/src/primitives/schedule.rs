@@ -23,11 +23,11 @@ pub(super) enum Goal {
     AtLeast(u32),
 }
 
-/// The time that is left for subjects without a set number of turns, and for those with one.
+/// The time that is left for the turns that a goal needs, and for those beyond it.
 #[derive(Clone, Copy)]
 pub(super) struct Left {
-    pub(super) open: Duration,
-    pub(super) set: Duration,
+    pub(super) needed: Duration,
+    pub(super) spare: Duration,
 }
 
 impl Standing {
@@ -63,13 +63,9 @@ impl Standing {
 
     fn time(self, left: Left) -> Duration {
         match self.goal {
-            Goal::Exactly(_) => left.set,
-            Goal::AtLeast(_) => left.open,
+            Goal::Exactly(turns) | Goal::AtLeast(turns) if self.turns < turns => left.needed,
+            _ => left.spare,
         }
-    }
-
-    fn remaining(self) -> Option<Duration> {
-        Some(self.cost? * self.most_turns().saturating_sub(self.turns))
     }
 }
 
@@ -87,16 +83,17 @@ pub(super) fn next(standings: &[Standing], left: Left) -> Option<usize> {
         })
 }
 
-/// The share of the run that is over.
+/// The share of the run that is over, as far as the turns so far can tell.
 pub(super) fn done(standings: &[Standing], elapsed: Duration, left: Left) -> f64 {
-    let left = standings
-        .iter()
-        .map(|standing| standing.time(left))
-        .max()
-        .unwrap_or_default();
-    let needed: Option<Duration> = standings.iter().map(|standing| standing.remaining()).sum();
-    let total = elapsed.saturating_add(needed.map_or(left, |needed| needed.min(left)));
-    elapsed.div_duration_f64(total.max(Duration::from_nanos(1)))
+    let mut ahead = [Duration::ZERO; 2];
+    for standing in standings {
+        let (Goal::Exactly(needed) | Goal::AtLeast(needed)) = standing.goal;
+        let cost = standing.cost.unwrap_or(Duration::from_secs(1));
+        ahead[0] += cost * needed.saturating_sub(standing.turns);
+        ahead[1] += cost * standing.most_turns().saturating_sub(standing.turns);
+    }
+    let ahead = ahead[0].min(left.needed).max(ahead[1].min(left.spare));
+    elapsed.div_duration_f64((elapsed + ahead).max(Duration::from_nanos(1)))
 }
 
 #[cfg(test)]
@@ -117,8 +114,8 @@ mod tests {
         while let Some(at) = next(
             &standings,
             Left {
-                open: left,
-                set: left,
+                needed: left,
+                spare: left,
             },
         ) {
             let cost = Duration::from_millis(subjects[at].0);
@@ -156,5 +153,21 @@ mod tests {
         let order = play(&[(1000, Goal::AtLeast(1)), (3000, Goal::AtLeast(3))], 11);
         assert_eq!(order, [0, 1, 1, 1]);
         assert_eq!(play(&[(1, Goal::AtLeast(1))], 0), [0_usize; 0]);
+    }
+
+    #[test]
+    fn needed_turns_may_outlast_the_limit_and_spare_ones_may_not() {
+        let standing = |turns| Standing {
+            turns,
+            cost: Some(Duration::from_secs(1)),
+            goal: Goal::AtLeast(3),
+            file_bytes: 0,
+        };
+        let left = Left {
+            needed: Duration::MAX,
+            spare: Duration::ZERO,
+        };
+        assert_eq!(next(&[standing(3), standing(2)], left), Some(1));
+        assert_eq!(next(&[standing(3)], left), None);
     }
 }

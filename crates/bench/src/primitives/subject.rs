@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use pqlab_crypto::{MAX_WHOLE_MESSAGE_BYTES, Mode};
 use pqlab_results::bench::{BenchRow, Medium, Times, name_of};
 use pqlab_study::Operation::{Decapsulate, Encapsulate, Keygen, RoundTrip, Sign, Verify};
@@ -41,11 +42,13 @@ pub(super) struct Subject {
     operations: Vec<Operation>,
     standing: Standing,
     warms_up: bool,
-    /// What a run took in the first turn, with a new key and with the turn's key.
+    /// What a run took in the last turn, with a new key and with the turn's key.
     pace: [Option<Duration>; 2],
     /// Milliseconds, by turn.
     times: BTreeMap<Operation, Vec<Vec<f64>>>,
     memory: BTreeMap<Operation, u64>,
+    /// The processor time and the wall time of the turns that count.
+    spent: (Duration, Duration),
 }
 
 /// The times of one run, and for a file its growth in memory.
@@ -104,6 +107,7 @@ impl Subject {
                         pace: [None; 2],
                         times: BTreeMap::new(),
                         memory: BTreeMap::new(),
+                        spent: Default::default(),
                     }
                 }));
             }
@@ -144,7 +148,7 @@ impl Subject {
             self.probe_memory(probe_command);
         }
 
-        let started = Instant::now();
+        let (processor, started) = (ThreadTime::now(), Instant::now());
         let runs = self.runs(file, random).map_err(|cause| Error::Failed {
             subject: self.label(),
             cause,
@@ -155,6 +159,10 @@ impl Subject {
         }
 
         self.standing.turns += 1;
+        self.spent = (
+            self.spent.0 + processor.elapsed(),
+            self.spent.1 + started.elapsed(),
+        );
         for &wanted in &self.operations {
             let steps = runs
                 .iter()
@@ -206,6 +214,8 @@ impl Subject {
                 implementation: self.implementation.name.clone(),
                 p95_ms: to_nanoseconds(times.p95),
                 turns: times.turns,
+                cpu_share: (self.spent.0.div_duration_f64(self.spent.1).min(1.0) * 1000.0).round()
+                    / 1000.0,
                 peak_memory_bytes: self.memory.get(&operation).copied(),
                 security: security.to_string(),
                 public_key_bytes: public as u64,
@@ -250,18 +260,16 @@ impl Subject {
                 _ => 1,
             };
             let dropped = u32::from(pace.is_some_and(|pace| pace < QUICK));
+            let started = Instant::now();
             for run in 0..dropped + count {
                 let mut bytes = [0; MESSAGE_BYTES];
                 random.fill_bytes(&mut bytes);
                 let message = file.map_or(Payload::Bytes(&bytes), Payload::File);
-                let started = Instant::now();
                 let timed = time(&mut *self.implementation.scheme, steps, message)?;
-                // The quickest so far would shrink with every turn, and the turns grow uneven.
-                if run == 0 && self.pace[phase].is_none() {
-                    self.pace[phase] = Some(started.elapsed());
-                }
+
                 runs.extend((run >= dropped).then_some(timed));
             }
+            self.pace[phase] = Some(started.elapsed() / (dropped + count));
         }
         Ok(runs)
     }

@@ -59,7 +59,7 @@ pub(super) fn verdicts(summaries: &[BenchSummary], in_full: bool) -> Table {
                 let (first, all) = (deciding[0], count(verdict.cases.len(), "case"));
                 let figure = measured(claim.test, first.measured);
                 table.remark(format!(
-                    "So in {} of {all}, such as {}: {figure}",
+                    "{} of {all} give that finding, such as {}: {figure}",
                     deciding.len(),
                     describe(first)
                 ));

@@ -17,7 +17,9 @@ const MOST_BRIEF_DETAILS: usize = 32;
 
 pub(crate) fn brief(saved: &Saved) -> Vec<Section> {
     let summaries = &saved.summary.sections.bench;
-    let mut sections = Vec::new();
+    let mut caveat = Section::default();
+    warn_if_busy(summaries, &mut caveat);
+    let mut sections = vec![caveat];
     for summary in summaries {
         let mut section = Section::new(heading(saved, summary));
         if summary.rows.len() <= MOST_BRIEF_DETAILS {
@@ -52,6 +54,7 @@ pub(crate) fn answer(saved: &Saved, section: &mut Section) {
         columns.filter_map(|(sheet, task)| range(summary, &sheet, task))
     });
     section.list(ranges);
+    warn_if_busy(summaries, section);
 }
 
 pub(crate) fn sections(saved: &Saved) -> Vec<Section> {
@@ -197,6 +200,20 @@ fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
 fn heading(saved: &Saved, summary: &BenchSummary) -> String {
     let experiment = saved.study.experiment(&summary.experiment);
     capitalised(experiment.map_or(&summary.experiment, |experiment| experiment.title()))
+}
+
+fn warn_if_busy(summaries: &[BenchSummary], section: &mut Section) {
+    let disturbed: usize = summaries.iter().map(|summary| summary.disturbed_rows).sum();
+    let rows = || summaries.iter().flat_map(|summary| &summary.rows);
+    if disturbed > 0 {
+        section.warning(format!(
+            "The machine was busy: for {disturbed} of {}, the timing thread waited for a core or the disk, \
+             at worst for {} of the time. Those times are too long, and claims that rest on them are in doubt. \
+             Run it again on an idle machine.",
+            count(rows().count(), "figure"),
+            units::percent(rows().map(|row| 100.0 * (1.0 - row.cpu_share)).fold(0.0, f64::max)),
+        ));
+    }
 }
 
 fn runs(summary: &BenchSummary) -> String {

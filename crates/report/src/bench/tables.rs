@@ -199,7 +199,15 @@ fn measured_lines(
             .iter()
             .map(|&task| find(summary, library, algorithm, task))
             .collect();
-        let name = rows.iter().flatten().next()?.implementation.clone();
+        // The table of every figure has the versions.
+        let name = rows
+            .iter()
+            .flatten()
+            .next()?
+            .implementation
+            .split(' ')
+            .next()?
+            .to_owned();
         Some((name, rows.into_iter().map(|row| row.map(&show)).collect()))
     };
     distinct(

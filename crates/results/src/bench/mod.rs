@@ -24,6 +24,8 @@ pub struct BenchSummary {
     pub experiment: String,
     /// False if the run was stopped before it had every figure.
     pub finished: bool,
+    /// How many rows are [disturbed](BenchRow::is_disturbed).
+    pub disturbed_rows: usize,
     pub rows: Vec<BenchRow>,
     pub ratios: Vec<Ratio>,
     pub claims: Vec<BenchClaimSummary>,
@@ -118,7 +120,10 @@ impl BenchSummary {
             .collect();
         let published = bench.published.iter().map(|figure| PublishedTime {
             algorithm: name_of(figure.algorithm.algorithm).to_owned(),
-            name: figure.algorithm.to_string(),
+            name: match figure.algorithm.note {
+                Some(_) => figure.algorithm.to_string(),
+                None => name_of(figure.algorithm.algorithm).to_owned(),
+            },
             operation: figure.operation,
             file_bytes: figure.size,
             mean_ms: figure.mean_ms,
@@ -127,6 +132,7 @@ impl BenchSummary {
         let mut summary = Self {
             experiment: bench.name.clone(),
             finished: !rows.is_empty() && rows.iter().all(|row| row.finished),
+            disturbed_rows: rows.iter().filter(|row| row.is_disturbed()).count(),
             rows,
             ratios: Vec::new(),
             claims: Vec::new(),

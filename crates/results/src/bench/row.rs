@@ -27,6 +27,8 @@ pub struct BenchRow {
     pub p95_ms: f64,
     /// The separate stretches of time in which the runs were made.
     pub turns: u64,
+    /// The share of those turns in which the timing thread had a core. Waiting lengthens a time.
+    pub cpu_share: f64,
     /// Missing where the system does not tell.
     pub peak_memory_bytes: Option<u64>,
     pub security: String,
@@ -134,6 +136,11 @@ impl BenchRow {
             value: self.mean_ms,
             interval: margin.map(|margin| Interval::point(self.mean_ms).widened(margin)),
         }
+    }
+
+    /// Whether other work, or the disk, held its runs up by more than a twentieth.
+    pub fn is_disturbed(&self) -> bool {
+        self.cpu_share < 0.95
     }
 
     pub fn is_exchange(&self) -> bool {

@@ -18,6 +18,7 @@ fn row(algorithm: &str, library: Library, file_bytes: Option<u64>, turns: &[Vec<
         implementation: "test".into(),
         p95_ms: times.p95,
         turns: times.turns,
+        cpu_share: 1.0,
         peak_memory_bytes: None,
         security: String::new(),
         public_key_bytes: 1,
@@ -86,6 +87,10 @@ fn a_claim_is_judged_for_each_library() {
     ] {
         assert_eq!(findings(&summary(test, &[], &rows)), expected, "{test}");
     }
+    let mut busy = rows.clone();
+    busy[0].cpu_share = 0.6;
+    assert_eq!(summary("fastest", &[], &busy).disturbed_rows, 1);
+    assert_eq!(summary("fastest", &[], &rows).disturbed_rows, 0);
     let [ratio] = &summary("fastest", &[], &rows).ratios[..] else {
         panic!()
     };
