@@ -4,7 +4,7 @@ use pqlab_study::{Cell, Direction, Metric, Statistic, Work};
 
 use super::reading::{Reading, Shortage};
 use crate::stats::{Moments, Sorted, Step};
-use crate::{Censoring, Doubt, Engine, Row, Status};
+use crate::{Censoring, Doubt, Engine, Interval, Row, Status};
 
 pub(super) const METRICS: [Metric; 6] = [
     Metric::Handshake,
@@ -102,7 +102,7 @@ impl Side<'_> {
         let doubt = shortage.map(|shortage| shortage.doubt);
         Some(Reading {
             estimate,
-            error: typical_error(&column.errors, statistic),
+            error: Interval::point(0.0).widened(typical_error(&column.errors, statistic)),
             censoring: column.censoring(&sorted, statistic),
             doubt: doubt.or(few_losses.then_some(Doubt::TooFewLosses)),
         })

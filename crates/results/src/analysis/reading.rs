@@ -7,8 +7,8 @@ use crate::{Censoring, Difference, Doubt, Estimate, Interval};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Reading {
     pub(super) estimate: Estimate,
-    /// The lab's, in the estimate's unit.
-    pub(super) error: f64,
+    /// How far the lab's error may put the truth from the estimate: around zero, in its unit.
+    pub(super) error: Interval,
     pub(super) censoring: Censoring,
     pub(super) doubt: Option<Doubt>,
 }
@@ -25,7 +25,7 @@ impl Reading {
     pub(super) fn absolute(difference: &Difference) -> Self {
         Self {
             estimate: difference.absolute,
-            error: difference.lab_error,
+            error: Interval::point(0.0).widened(difference.lab_error),
             censoring: difference.censoring,
             doubt: difference.doubt,
         }
@@ -33,11 +33,16 @@ impl Reading {
 
     pub(super) fn relative(difference: &Difference) -> Option<Self> {
         let estimate = difference.relative?;
-        // An error in the baseline moves a ratio in proportion to that ratio.
+        // An error in the baseline moves a ratio in proportion to that ratio, but cannot take a
+        // large one below zero.
         let ratio = (1.0 + estimate.value).max(1.0);
+        let share = difference.lab_error / difference.baseline;
         Some(Self {
             estimate,
-            error: difference.lab_error / difference.baseline * ratio,
+            error: Interval {
+                low: -share.max(ratio * share / (1.0 + share)),
+                high: ratio * share,
+            },
             ..Self::absolute(difference)
         })
     }
@@ -45,10 +50,10 @@ impl Reading {
     pub(super) fn plus(self, amount: f64) -> Self {
         let estimate = Estimate {
             value: self.estimate.value + amount,
-            interval: self.estimate.interval.map(|interval| Interval {
-                low: interval.low + amount,
-                high: interval.high + amount,
-            }),
+            interval: self
+                .estimate
+                .interval
+                .map(|interval| interval.plus(Interval::point(amount))),
         };
         Self { estimate, ..self }
     }
@@ -59,12 +64,9 @@ impl Reading {
         Self {
             estimate: Estimate {
                 value: self.estimate.value - other.estimate.value,
-                interval: both.map(|(a, b)| Interval {
-                    low: a.low - b.high,
-                    high: a.high - b.low,
-                }),
+                interval: both.map(|(a, b)| a.plus(b.scaled(-1.0))),
             },
-            error: self.error + other.error,
+            error: self.error.plus(other.error.scaled(-1.0)),
             censoring: self.censoring.minus(other.censoring),
             doubt: self.doubt.or(other.doubt),
         }
@@ -72,7 +74,7 @@ impl Reading {
 
     /// Where the truth may lie: the interval, the lab's error, and without end where a bound stands in.
     pub(super) fn reach(self) -> Option<Interval> {
-        let interval = self.estimate.interval?.widened(self.error);
+        let interval = self.estimate.interval?.plus(self.error);
         let open = |is_open, end, infinite| if is_open { infinite } else { end };
         Some(Interval {
             low: open(self.censoring.may_fall(), interval.low, f64::NEG_INFINITY),
@@ -87,7 +89,7 @@ impl Reading {
         }
         let reach = self.reach().ok_or(Doubt::TooFewTrials)?;
         let near =
-            |limit: f64| self.error > 0.0 && (self.estimate.value - limit).abs() <= self.error;
+            |limit: f64| self.error.high > 0.0 && self.error.contains(limit - self.estimate.value);
         if reach.low >= least && reach.high <= most {
             Ok(true)
         } else if reach.high < least || reach.low > most {

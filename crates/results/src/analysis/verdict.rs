@@ -121,9 +121,9 @@ impl Limit {
             estimate, error, ..
         } = self.reading(difference)?;
         let interval = estimate.interval?;
-        let reach = match estimate.value < self.edge() {
-            true => interval.high - estimate.value,
-            false => estimate.value - interval.low,
+        let (reach, error) = match estimate.value < self.edge() {
+            true => (interval.high - estimate.value, error.high),
+            false => (estimate.value - interval.low, -error.low),
         };
         let room = (estimate.value - self.edge()).abs() - error;
         (room > 0.0).then(|| (pairs as f64 * (reach / room).powi(2)).ceil() as u64)

@@ -65,6 +65,14 @@ impl Interval {
         }
     }
 
+    /// Every sum of a value from each.
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            low: self.low + other.low,
+            high: self.high + other.high,
+        }
+    }
+
     pub fn widened(self, margin: f64) -> Self {
         Self {
             low: self.low - margin,

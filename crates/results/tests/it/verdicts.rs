@@ -94,6 +94,26 @@ fn nothing_within_the_labs_error_is_a_difference_or_a_verdict() {
 }
 
 #[test]
+fn a_baseline_smaller_than_the_labs_error_still_shows_a_gross_excess() {
+    let lab = Lab::new(experiment("rtt=0ms", 10));
+    let taking = |candidate_ms| {
+        outcome(&lab.results(|sample| {
+            set_time(
+                sample,
+                if is_candidate(sample) {
+                    candidate_ms
+                } else {
+                    0.7
+                },
+            );
+            sample.lab_error_ms = Millis(1.0);
+        }))
+    };
+    assert_eq!(taking(22.0), (Verdict::Over, None));
+    assert_eq!(taking(1.2), cannot_tell(Doubt::LabError));
+}
+
+#[test]
 fn losses_that_both_sides_share_tell_nothing() {
     let lab = Lab::new(experiment(LOSSY, 300));
     let saved = lab.results(|sample| {

@@ -1,5 +1,6 @@
 //! Warnings about how far the figures can be trusted.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use pqlab_study::{Direction, Figure, Metric, Statistic};
@@ -160,26 +161,24 @@ fn not_measured(cells: &[CellSummary]) -> Option<Warning> {
     ))
 }
 
+/// Reasons that differ only in the suite that they name make one warning.
 fn unsupported(cells: &[CellSummary]) -> Vec<Warning> {
-    let mut reasons: Vec<&String> = Vec::new();
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
     for cell in cells {
-        if let CellState::Unsupported { reason } = &cell.state
-            && !reasons.contains(&reason)
-        {
-            reasons.push(reason);
+        if let CellState::Unsupported { reason } = &cell.state {
+            let general = reason.replace(&cell.suite, "");
+            by_reason.entry(general).or_default().push((cell, reason));
         }
     }
-    let warn = |reason: &String| {
-        let has_it = |cell: &&CellSummary| matches!(&cell.state, CellState::Unsupported { reason: own } if own == reason);
-        let suites = list(cells.iter().filter(has_it).map(|cell| cell.suite.clone()))?;
-        let reason = reason.trim_end_matches('.');
-        let message = match reason.contains(&suites) {
-            true => format!("Not run: {reason}."),
-            false => format!("Not run: {suites}: {reason}."),
-        };
+    let warn = |struck: Vec<(&CellSummary, &String)>| {
+        let experiments = list(struck.iter().map(|(cell, _)| cell.experiment.clone()))?;
+        let suites = list(struck.iter().map(|(cell, _)| cell.suite.clone()))?;
+        let reason = struck[0].1.trim_end_matches('.');
+        let message =
+            format!("Not run in experiment {experiments}: {suites}. The cause: {reason}.");
         Some(Warning::new(Kind::Unsupported, message, ""))
     };
-    reasons.into_iter().filter_map(warn).collect()
+    by_reason.into_values().filter_map(warn).collect()
 }
 
 fn lab_error(cells: &[CellSummary]) -> Option<Warning> {
