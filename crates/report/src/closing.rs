@@ -174,7 +174,7 @@ fn method(saved: &Saved) -> Section {
     section
 }
 
-fn is_caveat(warning: &Warning) -> bool {
+pub(crate) fn is_caveat(warning: &Warning) -> bool {
     use WarningKind::{LabError, MissingShards, Predicted, Unfinished};
     matches!(
         warning.kind,

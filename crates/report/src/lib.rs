@@ -4,9 +4,6 @@
 //! rendered for the terminal, as Markdown, or as an offline page. Nothing here computes a statistic
 //! or a verdict: those come from the summary.
 
-// The kit is ahead of its users.
-#![allow(dead_code, unused_imports)]
-
 mod bench;
 mod chart;
 mod closing;

@@ -1,5 +1,7 @@
 //! Two folders, before and after.
 
+use std::collections::BTreeSet;
+
 use pqlab_results::{CellState, CellSummary, Change, Difference, MatchedCell, Saved, SideBySide};
 use pqlab_study::CellId;
 
@@ -180,6 +182,15 @@ fn answer(rows: &[Row]) -> String {
 
 fn notes(both: &SideBySide) -> Vec<String> {
     let mut notes = both.matches.notes.clone();
+    notes.extend(changed_options(both));
+    for (side, saved) in [("Before", &both.before), ("After", &both.after)] {
+        let caveats = saved
+            .summary
+            .warnings
+            .iter()
+            .filter(|warning| closing::is_caveat(warning));
+        notes.extend(caveats.map(|warning| format!("{side}: {}", warning.message)));
+    }
     if [&both.before, &both.after]
         .iter()
         .any(|saved| saved.summary.progress.predicted_trials > 0)
@@ -200,10 +211,28 @@ fn notes(both: &SideBySide) -> Vec<String> {
     notes
 }
 
+/// Options that apply to every suite show in no suite's name.
+fn changed_options(both: &SideBySide) -> Option<String> {
+    let options = |saved: &Saved| {
+        let set = saved
+            .study
+            .trial_experiments()
+            .flat_map(|trials| &trials.set);
+        let distinct: BTreeSet<_> = set.map(ToString::to_string).collect();
+        match listed(&Vec::from_iter(distinct)) {
+            none if none.is_empty() => "none".to_owned(),
+            some => some,
+        }
+    };
+    let (before, after) = (options(&both.before), options(&both.after));
+    (before != after)
+        .then(|| format!("Options set for every suite: {before} before, {after} after."))
+}
+
 fn table(both: &SideBySide, rows: &[Row], palette: &Palette) -> Table {
     let mut columns = vec![Column::text("Suite")];
     columns.extend(["Before", "After", "Difference (95%)"].map(Column::number));
-    columns.push(Column::text("After is"));
+    columns.push(Column::text("Verdict"));
     let mut table = Table::new(columns);
     for rows in rows.chunk_by(|a, b| a.after.group == b.after.group) {
         let figure = rows[0].matched.figure;

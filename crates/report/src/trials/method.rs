@@ -32,7 +32,7 @@ pub(crate) fn method(saved: &Saved, section: &mut Section) {
     section.paragraph(
         "Trials are paired: trial k of every suite meets the same seeded loss and jitter. Intervals \
          hold 95%. A suite is within or over its budget only if the whole interval is, and two suites \
-         tie unless the interval lies wholly beyond the lab's own error. A timeout counts as a lower \
+         differ only if the interval lies wholly beyond the lab's own error. A timeout counts as a lower \
          bound, and never makes a suite look better.",
     );
     section.table(networks(saved)).table(negotiated(saved));
@@ -46,7 +46,7 @@ fn networks(saved: &Saved) -> Table {
     let networks = gather(all, |network: &&Network| network.label().to_owned());
     let mut columns = vec![Column::text("Network")];
     columns.extend(["Round trip", "Down", "Up", "Loss down", "Loss up"].map(Column::number));
-    columns.push(Column::text("Other"));
+    columns.push(Column::text("Other settings"));
     let mut table = Table::new(columns);
     for network in networks.iter().take(MOST_ROWS).map(|same| same[0]) {
         let path = network.path();
@@ -79,11 +79,12 @@ fn other_settings(path: &Path) -> String {
         path.queue.map(|queue| format!("queue of {queue} packets")),
         (path.mtu != Path::default().mtu).then(|| format!("MTU {}", path.mtu)),
     ];
-    settings
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(", ")
+    let settings: Vec<_> = settings.into_iter().flatten().collect();
+    if settings.is_empty() {
+        "none".to_owned()
+    } else {
+        settings.join(", ")
+    }
 }
 
 fn negotiated(saved: &Saved) -> Table {

@@ -35,7 +35,8 @@ pub(super) fn add(experiment: &Experiment, palette: &Palette, section: &mut Sect
     section.note(
         "Changes that the trials cannot tell apart share a rank (=). “Classical gains” is what the \
          same change saves without post-quantum cryptography. “Cost left” sets the changed suite \
-         against the unchanged classical one. “Revisits” marks a change that can be deployed \
+         against the unchanged classical one. “Who” is the site, its certificate authority (CA) or \
+         browsers. “Revisits” marks a change that can be deployed \
          today but helps returning visitors only.",
     );
     if rankings.len() > shown.len() {
@@ -57,7 +58,7 @@ pub(super) fn brief(experiment: &Experiment, section: &mut Section) {
         Column::number("Rank"),
         Column::text("Change"),
         Column::number("Won back (95%)"),
-        Column::number("Of cost"),
+        Column::number("Share"),
         Column::number("Classical"),
         Column::text("Who"),
         Column::text("Today"),
@@ -73,9 +74,13 @@ pub(super) fn brief(experiment: &Experiment, section: &mut Section) {
         let mut picked: Vec<_> = summary.changes.iter().enumerate().collect();
         // Each kind's best, then each kind's second best, and so on.
         let kind = |change| Kind::of(mitigations(change));
-        picked.sort_by_cached_key(|&(place, change)| {
-            let better = summary.changes[..place].iter();
-            better.filter(|other| kind(other) == kind(change)).count()
+        let merit = |change: &ChangeSummary| (change.rank, mitigations(change).len(), change.index);
+        picked.sort_by_cached_key(|&(_, change)| {
+            let alike = summary
+                .changes
+                .iter()
+                .filter(|other| kind(other) == kind(change));
+            alike.filter(|other| merit(other) < merit(change)).count()
         });
         picked.truncate(most);
         picked.sort_by_key(|(place, _)| *place);
@@ -98,7 +103,7 @@ pub(super) fn brief(experiment: &Experiment, section: &mut Section) {
     }
     section.table(table);
     let mut note =
-        "Classical: what the same change saves without post-quantum. Who: the site, its CA \
+        "Share: of the cost. Classical: what the same change saves without post-quantum. Who: the site, its CA \
         or browsers. Revisits: deployable, for returning visitors only. = marks a tie."
             .to_owned();
     if left_out > 0 {

@@ -15,6 +15,9 @@ use crate::units::{self, Unit, count};
 
 pub(crate) const PREDICTED_NOTE: &str = "~ marks what the model predicted; it was not measured.";
 
+/// A share of the baseline.
+const TIE_WITHIN: f64 = 0.02;
+
 pub(crate) fn source(engine: Option<Engine>) -> Source {
     match engine {
         Some(Engine::Model) => Source::Predicted,
@@ -206,9 +209,12 @@ pub(crate) fn change(difference: &Difference) -> Entry {
     }
 }
 
-/// No difference shows, and not for want of samples or because some failed.
+/// No difference shows, and the interval is too narrow to hide much of one.
 pub(crate) fn is_tie(difference: &Difference) -> bool {
-    difference.change == Change::NotDifferent && difference.doubt.is_none()
+    let interval = difference.relative.and_then(ends);
+    difference.change == Change::NotDifferent
+        && difference.doubt.is_none()
+        && interval.is_some_and(|(low, high)| low > -TIE_WITHIN && high < TIE_WITHIN)
 }
 
 pub(crate) fn tone(verdict: Verdict) -> Tone {
