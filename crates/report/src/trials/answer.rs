@@ -126,6 +126,9 @@ fn headline(experiment: &Experiment, one_of_several: bool) -> String {
         ""
     };
     let mut text = capitalised(&format!("{scope}{opening}{statement}."));
+    if over > 0 && within > 0 {
+        text += &format!(" It stays within the budget in {}.", count(within, "other"));
+    }
     if untold > 0 && untold < cases.len() {
         text += &format!(" In {}, the trials cannot tell.", count(untold, "other"));
     }

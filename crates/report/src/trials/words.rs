@@ -11,7 +11,7 @@ use pqlab_study::{Budget, Direction, Figure, Group, Metric, Path, Statistic};
 use crate::chart::{Limit, Source};
 use crate::document::{Entry, Tone};
 use crate::text::{capitalised, listed};
-use crate::units::{self, Unit, count};
+use crate::units::{Unit, count};
 
 pub(crate) const PREDICTED_NOTE: &str = "~ marks what the model predicted; it was not measured.";
 
