@@ -65,7 +65,7 @@ pub(crate) fn run(
             break;
         }
         if let Some(end) = turn {
-            network.start_running(end);
+            let now = network.start_running(end);
             drop(network);
             tasks[end].run(instant(now));
             world.lock().stop_running(end);

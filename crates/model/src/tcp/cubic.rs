@@ -36,7 +36,7 @@ pub(super) struct SlowStartAck {
     pub(super) window: u64,
     pub(super) acked: Seq,
     pub(super) sent: Seq,
-    pub(super) bytes_per_second: u64,
+    pub(super) window_bytes: u64,
 }
 
 impl Cubic {
@@ -156,8 +156,8 @@ impl HyStart {
         }
         if now - self.train_end <= Self::TRAIN_GAP {
             self.train_end = now;
-            // Four of the largest bursts, or a millisecond, may be spent waiting for an ACK.
-            let allowance = 4 * super::LARGEST_BURST * 1_000_000_000 / ack.bytes_per_second.max(1);
+            // An ACK may wait for 256 KiB to leave at twice the present rate, or a millisecond.
+            let allowance = least.0 * 262_144 / (2 * ack.window_bytes);
             self.done = (now - self.round_start).0 > (least.0 + allowance.min(1_000_000)) / 2;
         }
         self.least_this_round = self.least_this_round.min(delay);

@@ -13,6 +13,7 @@ mod recovery;
 mod round_trip;
 mod scoreboard;
 mod segment;
+mod send_buffer;
 mod sender;
 #[cfg(test)]
 mod tests;
@@ -25,8 +26,6 @@ use sender::Sender;
 
 use crate::time::Nanos;
 
-/// The most payload that the kernel hands to a device at once.
-const LARGEST_BURST: u64 = 65_215;
 /// `tcp_retries2`: the connection fails at the next timeout.
 const MOST_TIMEOUTS: u32 = 15;
 
@@ -39,7 +38,7 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(crate) fn mss(&self) -> u64 {
+    fn mss(&self) -> u64 {
         self.mtu.saturating_sub(HEADER_BYTES).max(1)
     }
 }
@@ -108,7 +107,7 @@ impl Endpoint {
     pub(crate) fn handle_write(&mut self, now: Nanos, bytes: u64, out: &mut Vec<Segment>) {
         if let State::Open(open) = &mut self.state {
             open.sender.write(now, bytes);
-            open.send_bursts(now, out);
+            open.send_data(now, out);
         }
     }
 
@@ -173,12 +172,28 @@ impl Endpoint {
         }
     }
 
-    /// The bytes that have left at least once.
-    pub(crate) fn sent(&self) -> Seq {
+    /// How much more the application may write, when it has written `written` bytes in all.
+    pub(crate) fn room(&self, written: Seq) -> u64 {
         match &self.state {
-            State::Open(open) => open.sender.board.sent,
+            State::Open(open) => {
+                let Sender { buffer, board, .. } = &open.sender;
+                buffer.room(board, written - buffer.written)
+            }
             _ => 0,
         }
+    }
+
+    /// To be asked after each segment while a writer waits: whether to wake it.
+    pub(crate) fn makes_room(&mut self, written: Seq) -> bool {
+        let State::Open(open) = &mut self.state else {
+            return false;
+        };
+        let sender = &mut open.sender;
+        // The buffer grows only once it has kept the window from filling.
+        if sender.has_room() {
+            sender.buffer.fit(sender.congestion.window);
+        }
+        (sender.buffer).has_drained(&sender.board, written - sender.buffer.written)
     }
 
     pub(crate) fn retransmits(&self) -> u64 {
@@ -211,13 +226,13 @@ impl Open {
 
     fn handle_segment(&mut self, now: Nanos, segment: &Segment, out: &mut Vec<Segment>) {
         self.sender.handle_ack(now, segment);
-        self.send_bursts(now, out);
+        self.send_data(now, out);
         if !segment.data.is_empty() && self.receiver.must_flush_before(segment.data) {
             self.send_ack(now, Kind::Plain, out);
         }
         (self.receiver).handle_segment(now, segment, self.sender.round_trip.timeout);
         self.sender.send_new(now);
-        self.send_bursts(now, out);
+        self.send_data(now, out);
         if self.receiver.should_ack(now, &self.sender.round_trip) {
             self.send_ack(now, Kind::Plain, out);
         }
@@ -231,7 +246,7 @@ impl Open {
         if self.sender.deadline <= now && self.sender.handle_timer(now) {
             self.send_ack(now, Kind::WindowProbe, out);
         }
-        self.send_bursts(now, out);
+        self.send_data(now, out);
     }
 
     fn send_ack(&mut self, now: Nanos, kind: Kind, out: &mut Vec<Segment>) {
@@ -244,26 +259,16 @@ impl Open {
     }
 
     #[inline]
-    fn send_bursts(&mut self, now: Nanos, out: &mut Vec<Segment>) {
-        if self.sender.bursts.is_empty() {
-            return;
-        }
-        let mss = self.sender.mss;
-        self.receiver.note_data_sent(now);
-        for burst in self.sender.bursts.drain(..) {
+    fn send_data(&mut self, now: Nanos, out: &mut Vec<Segment>) {
+        for payload in self.sender.ready.drain(..) {
+            self.receiver.note_data_sent(now);
             let mut segment = self.receiver.acknowledge(now);
-            // Linux would shorten the segments to make room; both ends rarely lose data at once.
-            if burst.span.len() + segment.sacks.option_bytes() > mss {
+            (segment.data, segment.push) = (payload.span, payload.push);
+            // Linux would shorten the segment to make room; both ends rarely lose data at once.
+            if payload.span.len() + segment.sacks.option_bytes() > self.sender.mss {
                 segment.sacks = Sacks::default();
             }
-            segment.data.end = burst.span.start;
-            while segment.data.end < burst.span.end {
-                let start = segment.data.end;
-                segment.data = Span::new(start, burst.span.end.min(start + mss));
-                segment.push =
-                    segment.data.end == burst.span.end && (burst.push || burst.span.len() > mss);
-                out.push(segment);
-            }
+            out.push(segment);
         }
     }
 }

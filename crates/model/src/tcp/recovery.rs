@@ -81,10 +81,10 @@ impl Recovery {
         self.probe = Some(Probe { end, is_repeat });
     }
 
-    pub(super) fn note_repair(&mut self, now: Nanos, packets: u64) {
+    pub(super) fn note_repair(&mut self, now: Nanos) {
         self.first_repair.get_or_insert(now.timestamp());
         if let Some(undo) = &mut self.undo {
-            *undo.unproven.get_or_insert(0) += packets;
+            *undo.unproven.get_or_insert(0) += 1;
         }
     }
 
@@ -123,7 +123,6 @@ impl Sender {
         } else if ack.news.advanced {
             self.congestion.grow(now, ack.news.delivered);
         }
-        self.update_rate();
         match next {
             Next::Nothing => {}
             Next::Repair => self.send_repairs(now),
@@ -157,7 +156,7 @@ impl Sender {
         recovery.probe = None;
         recovery.doubts_timeout = !was_repairing || recovery.timeouts > 0;
         recovery.timeouts += 1;
-        self.repair(now, 1);
+        self.repair(now);
         self.round_trip.back_off();
         self.arm(now, Timer::Retransmit, self.round_trip.timeout);
     }
@@ -194,6 +193,7 @@ impl Sender {
         if news.advanced {
             self.recovery.timeouts = 0;
         }
+        self.widest_peer_window = self.widest_peer_window.max(segment.window);
         let window = std::mem::replace(&mut self.peer_window, segment.window);
         Ack {
             now,
@@ -225,7 +225,7 @@ impl Sender {
             window: self.congestion.window,
             acked: self.board.acked,
             sent: self.board.sent,
-            bytes_per_second: self.bytes_per_second,
+            window_bytes: self.congestion.window * self.mss,
         };
         self.congestion.sample(now, shortest, slow_start);
         // What left before the head's retransmission is still arriving, so that is not late yet.

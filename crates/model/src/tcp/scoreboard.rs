@@ -39,7 +39,6 @@ struct Sent {
     number: u64,
     fate: Fate,
     resent: bool,
-    ends_burst: bool,
     push: bool,
 }
 
@@ -73,11 +72,10 @@ pub(super) struct News {
     pub(super) first_original: Option<Seq>,
 }
 
-/// Segments that the kernel hands to the device together.
+/// What one data segment carries.
 #[derive(Clone, Copy)]
-pub(super) struct Burst {
+pub(super) struct Payload {
     pub(super) span: Span,
-    /// The application's write ended here.
     pub(super) push: bool,
 }
 
@@ -114,25 +112,21 @@ impl Scoreboard {
         self.counts.repairing > 0 || self.segments.front().is_some_and(|head| head.resent)
     }
 
-    /// Records the next `bytes` of the stream as sent.
-    pub(super) fn send(&mut self, now: Nanos, bytes: u64, push: bool) -> Burst {
+    /// Records the next `bytes` of the stream as sent in one segment.
+    pub(super) fn send(&mut self, now: Nanos, bytes: u64, push: bool) -> Payload {
         let span = Span::new(self.sent, self.sent + bytes);
-        while self.sent < span.end {
-            let piece = Span::new(self.sent, span.end.min(self.sent + self.mss));
-            self.sent = piece.end;
-            self.transmissions += 1;
-            self.by_age.push_back((self.transmissions, piece));
-            self.segments.push_back(Sent {
-                span: piece,
-                at: now,
-                number: self.transmissions,
-                fate: Fate::InFlight,
-                resent: false,
-                ends_burst: piece.end == span.end,
-                push: push && piece.end == span.end,
-            });
-        }
-        Burst { span, push }
+        self.sent = span.end;
+        self.transmissions += 1;
+        self.by_age.push_back((self.transmissions, span));
+        self.segments.push_back(Sent {
+            span,
+            at: now,
+            number: self.transmissions,
+            fate: Fate::InFlight,
+            resent: false,
+            push,
+        });
+        Payload { span, push }
     }
 
     pub(super) fn acknowledge(&mut self, now: Nanos, ack: &Segment, least_rtt: Nanos) -> News {
@@ -222,41 +216,23 @@ impl Scoreboard {
         self.rack.has_news = true;
     }
 
-    /// Sends again up to `most` lost segments that first left together.
-    pub(super) fn repair(&mut self, now: Nanos, most: u64) -> Option<Burst> {
+    /// Sends the first lost segment again.
+    pub(super) fn repair(&mut self, now: Nanos) -> Option<Payload> {
         if self.counts.repairing >= self.counts.lost {
             return None;
         }
-        let first = (self.index_of(self.repair_from)..self.segments.len())
+        let index = (self.index_of(self.repair_from)..self.segments.len())
             .find(|index| self.segments[*index].fate == Fate::Lost)?;
-        self.absorb_small_successors(first);
-        let mut last = first;
-        loop {
-            self.set_fate(last, Fate::Repairing);
-            self.resend(now, last);
-            let next_is_lost = (self.segments.get(last + 1)).is_some_and(|s| s.fate == Fate::Lost);
-            if self.segments[last].ends_burst || !next_is_lost || (last - first) as u64 + 1 >= most
-            {
-                break;
-            }
-            last += 1;
-        }
-        let start = self.segments[first].span.start;
-        let last = &mut self.segments[last];
-        last.ends_burst = true;
-        self.repair_from = last.span.end;
-        Some(Burst {
-            span: Span::new(start, last.span.end),
-            push: last.push,
-        })
+        self.absorb_small_successors(index);
+        self.set_fate(index, Fate::Repairing);
+        self.repair_from = self.segments[index].span.end;
+        Some(self.resend(now, index))
     }
 
     /// Sends the last segment again as a probe, without deeming it lost.
-    pub(super) fn resend_tail(&mut self, now: Nanos) -> Option<Burst> {
+    pub(super) fn resend_tail(&mut self, now: Nanos) -> Option<Payload> {
         let index = self.segments.len().checked_sub(1)?;
-        self.resend(now, index);
-        let Sent { span, push, .. } = self.segments[index];
-        Some(Burst { span, push })
+        Some(self.resend(now, index))
     }
 
     fn mark_sacked(&mut self, now: Nanos, block: Span, least_rtt: Nanos, news: &mut News) {
@@ -290,13 +266,17 @@ impl Scoreboard {
         }
     }
 
-    fn resend(&mut self, now: Nanos, index: usize) {
+    fn resend(&mut self, now: Nanos, index: usize) -> Payload {
         self.transmissions += 1;
         let segment = &mut self.segments[index];
         segment.at = now;
         segment.number = self.transmissions;
         segment.resent = true;
         self.by_age.push_back((segment.number, segment.span));
+        Payload {
+            span: segment.span,
+            push: segment.push,
+        }
     }
 
     fn set_fate(&mut self, index: usize, fate: Fate) {

@@ -61,11 +61,11 @@ impl Exchange {
         let mut ends = Both::from_fn(|_| Endpoint::new(settings));
         let mut link = Link::new(&self.path, self.seed);
         let mut sent: Both<Vec<(Nanos, Segment)>> = Both::default();
-        let mut to_write = Both {
+        let to_write = Both {
             up: 100,
             down: self.bytes,
         };
-        let mut read = Both::<u64>::default();
+        let [mut written, mut read] = [Both::<u64>::default(); 2];
         let (mut now, mut out) = (Nanos::ZERO, Vec::new());
         let mut turns = VecDeque::from(Direction::BOTH);
         ends.up.connect(now, &mut out);
@@ -94,8 +94,11 @@ impl Exchange {
                 tcp.handle_read(now, tcp.received() - read[end], &mut out);
                 read[end] = tcp.received();
             }
-            if to_write[end] > 0 && tcp.is_open() && (end == Up || read.down > 0) {
-                tcp.handle_write(now, std::mem::take(&mut to_write[end]), &mut out);
+            let may_speak = end == Up || read.down > 0;
+            if written[end] < to_write[end] && may_speak && tcp.makes_room(written[end]) {
+                let bytes = tcp.room(written[end]).min(to_write[end] - written[end]);
+                written[end] += bytes;
+                tcp.handle_write(now, bytes, &mut out);
             }
             for segment in out.drain(..) {
                 let bytes = segment.wire_bytes() as usize;

@@ -29,7 +29,6 @@ pub(super) enum Cause {
 pub(super) enum Call {
     Connect(ConnectionId),
     Write(ConnectionId, u64),
-    Read(ConnectionId, u64),
     Send(Box<Datagram>),
 }
 
@@ -40,8 +39,9 @@ impl End {
         self.busy_until + used.unwrap_or_default()
     }
 
+    /// An end that is still busy takes up the work when it is free.
     pub(super) fn start_running(&mut self, now: Nanos) {
-        self.busy_until = now;
+        self.busy_until = self.busy_until.max(now);
         self.cpu_at_start = (self.woken.take() != Some(Cause::Filler)).then(cpu_time);
     }
 

@@ -79,7 +79,6 @@ enum Packet {
 struct Datagram {
     from: SocketAddr,
     to: PortId,
-    ecn: Option<quinn::udp::EcnCodepoint>,
     payload: Vec<u8>,
 }
 
@@ -115,10 +114,7 @@ impl World {
             let calls = Both::from_fn(|end| {
                 (self.ends[end].calls.front()).map_or(Nanos::NEVER, |(time, _)| *time)
             });
-            let runs = Both::from_fn(|direction| {
-                let end = &self.ends[direction];
-                (end.woken.map_or(wanted[direction], |_| self.now)).max(end.busy_until)
-            });
+            let runs = Both::from_fn(|end| self.ends[end].woken.map_or(wanted[end], |_| self.now));
             let (call, run, arrival) = (earlier(calls), earlier(runs), earlier(self.arrivals));
             let next = call.0.min(run.0).min(arrival.0).min(self.first_timer);
             self.now = self.now.max(next.min(limit));
@@ -137,8 +133,10 @@ impl World {
         None
     }
 
-    pub(crate) fn start_running(&mut self, end: Direction) {
+    /// Returns the time on the end's own clock, which is ahead of the link's while it is busy.
+    pub(crate) fn start_running(&mut self, end: Direction) -> Nanos {
         self.ends[end].start_running(self.now);
+        self.ends[end].busy_until
     }
 
     pub(crate) fn stop_running(&mut self, end: Direction) {
@@ -154,23 +152,29 @@ impl World {
     }
 
     fn apply_call(&mut self, end: Direction) {
-        let Some((_, call)) = self.ends[end].calls.pop_front() else {
-            return;
-        };
-        let id = match call {
-            Call::Connect(id) | Call::Write(id, _) | Call::Read(id, _) => id,
-            Call::Send(datagram) => {
-                let bytes = datagram.payload.len() + UDP_HEADER_BYTES;
-                return self.offer(end, bytes, Packet::Udp(datagram));
+        match self.ends[end].calls.pop_front() {
+            Some((_, Call::Connect(id))) => {
+                (self.connections[id].sockets[end].tcp).connect(self.now, &mut self.segments);
+                self.send_segments(id, end);
             }
-        };
-        let tcp = &mut self.connections[id].sockets[end].tcp;
-        match call {
-            Call::Write(_, bytes) => tcp.handle_write(self.now, bytes, &mut self.segments),
-            Call::Read(_, bytes) => tcp.handle_read(self.now, bytes, &mut self.segments),
-            _ => tcp.connect(self.now, &mut self.segments),
+            Some((_, Call::Write(id, bytes))) => {
+                let tcp = &mut self.connections[id].sockets[end].tcp;
+                tcp.handle_write(self.now, bytes, &mut self.segments);
+                self.send_segments(id, end);
+            }
+            Some((_, Call::Send(datagram))) => {
+                let bytes = datagram.payload.len() + UDP_HEADER_BYTES;
+                self.offer(end, bytes, Packet::Udp(datagram));
+            }
+            None => {}
         }
-        self.settle(id, end);
+    }
+
+    /// A read takes effect at once, so that ACKs do not depend on how fast the machine is.
+    fn read(&mut self, id: ConnectionId, end: Direction, bytes: u64) {
+        let tcp = &mut self.connections[id].sockets[end].tcp;
+        tcp.handle_read(self.now, bytes, &mut self.segments);
+        self.send_segments(id, end);
     }
 
     fn deliver(&mut self, from: Direction) {
@@ -208,6 +212,10 @@ impl World {
         for id in 0..self.connections.len() {
             for end in Direction::BOTH {
                 let tcp = &mut self.connections[id].sockets[end].tcp;
+                if tcp.deadline() > self.now {
+                    self.first_timer = self.first_timer.min(tcp.deadline());
+                    continue;
+                }
                 tcp.handle_timers(self.now, &mut self.segments);
                 self.settle(id, end);
             }
@@ -218,7 +226,12 @@ impl World {
     fn settle(&mut self, id: ConnectionId, end: Direction) {
         let Connection { sockets, pipes, .. } = &mut self.connections[id];
         sockets[end].wake_tasks(&mut self.ends[end], &pipes[end.reverse()], &pipes[end]);
-        self.first_timer = self.first_timer.min(sockets[end].tcp.deadline());
+        self.send_segments(id, end);
+    }
+
+    fn send_segments(&mut self, id: ConnectionId, end: Direction) {
+        let deadline = self.connections[id].sockets[end].tcp.deadline();
+        self.first_timer = self.first_timer.min(deadline);
         for index in 0..self.segments.len() {
             let segment = self.segments[index];
             self.offer(end, segment.wire_bytes() as usize, Packet::Tcp(id, segment));

@@ -7,9 +7,6 @@ use super::pipe::{Content, Pipe};
 use crate::tcp::{Endpoint, Segment, Settings};
 use crate::time::Nanos;
 
-/// The lab's `TCP_NOTSENT_LOWAT`. A writer that reaches it sleeps until half has left.
-const MOST_UNSENT: u64 = 256 * 1024;
-
 pub(super) struct TcpSocket {
     pub(super) tcp: Endpoint,
     pub(super) reader: Option<Waker>,
@@ -17,7 +14,6 @@ pub(super) struct TcpSocket {
     /// Filler that the reader waits for, and filler already read on its behalf.
     pub(super) to_skip: u64,
     pub(super) skipped: u64,
-    mss: u64,
 }
 
 impl TcpSocket {
@@ -28,15 +24,6 @@ impl TcpSocket {
             writer: None,
             to_skip: 0,
             skipped: 0,
-            mss: settings.mss(),
-        }
-    }
-
-    /// How much a write may add. Like the kernel, it stops at a whole number of segments.
-    pub(super) fn room(&self, outgoing: &Pipe) -> u64 {
-        match outgoing.written - self.tcp.sent() {
-            MOST_UNSENT.. => 0,
-            unsent => MOST_UNSENT.next_multiple_of(self.mss) - unsent,
         }
     }
 
@@ -58,15 +45,15 @@ impl TcpSocket {
         }
     }
 
+    /// To be called after a segment or a timer.
     pub(super) fn wake_tasks(&mut self, end: &mut End, incoming: &Pipe, outgoing: &Pipe) {
         let has_failed = self.tcp.has_failed();
         let has_skipped_all = self.skipped > 0 && self.to_skip == 0;
         if self.tcp.received() > incoming.read || has_skipped_all || has_failed {
             end.wake(self.reader.take(), Cause::Work);
         }
-        let is_writable =
-            self.tcp.is_open() && outgoing.written - self.tcp.sent() < MOST_UNSENT / 2;
-        if (is_writable || has_failed)
+        if self.writer.is_some()
+            && (has_failed || self.tcp.makes_room(outgoing.written))
             && let Some((writer, cause)) = self.writer.take()
         {
             end.wake(Some(writer), cause);

@@ -53,7 +53,7 @@ impl ModelStream {
         if pipe.is_closed {
             return Poll::Ready(Err(ErrorKind::BrokenPipe.into()));
         }
-        let (before, room) = (pipe.written, socket.room(pipe));
+        let (before, room) = (pipe.written, socket.tcp.room(pipe.written));
         if room == 0 {
             socket.writer = Some((context.waker().clone(), cause));
             return Poll::Pending;
@@ -89,7 +89,7 @@ impl ModelStream {
             }
         }
         let length = pipe.read - before;
-        world.ends[self.end].call(Call::Read(self.id, length));
+        world.read(self.id, self.end, length);
         Poll::Ready(Ok(length))
     }
 

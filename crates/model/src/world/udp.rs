@@ -30,7 +30,6 @@ impl AsyncUdpSocket for ModelUdp {
         let datagram = Datagram {
             from: address_of(self.port),
             to: port_at(transmit.destination).ok_or(ErrorKind::HostUnreachable)?,
-            ecn: transmit.ecn,
             payload: transmit.contents.to_vec(),
         };
         self.world.lock().ends[self.end].call(Call::Send(Box::new(datagram)));
@@ -57,7 +56,7 @@ impl AsyncUdpSocket for ModelUdp {
                 addr: datagram.from,
                 len: length,
                 stride: length,
-                ecn: datagram.ecn,
+                ecn: None,
                 dst_ip: None,
             };
         }
