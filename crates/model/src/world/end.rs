@@ -21,8 +21,8 @@ pub(super) struct End {
 /// Why an end's tasks are to run.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Cause {
-    /// There is room for more filler. That costs nothing worth a reading of the CPU clock.
-    Filler,
+    /// A send buffer has room again. Refilling it overlaps with sending, so it is off the clock.
+    Room,
     Work,
 }
 
@@ -42,7 +42,7 @@ impl End {
     /// An end that is still busy takes up the work when it is free.
     pub(super) fn start_running(&mut self, now: Nanos) {
         self.busy_until = self.busy_until.max(now);
-        self.cpu_at_start = (self.woken.take() != Some(Cause::Filler)).then(cpu_time);
+        self.cpu_at_start = (self.woken.take() != Some(Cause::Room)).then(cpu_time);
     }
 
     pub(super) fn stop_running(&mut self) {

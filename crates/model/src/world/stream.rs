@@ -41,7 +41,6 @@ impl ModelStream {
     fn poll_put(
         &self,
         context: &Context<'_>,
-        cause: Cause,
         put: impl FnOnce(&mut Pipe, u64),
     ) -> Poll<io::Result<u64>> {
         let mut world = self.world.lock();
@@ -55,7 +54,7 @@ impl ModelStream {
         }
         let (before, room) = (pipe.written, socket.tcp.room(pipe.written));
         if room == 0 {
-            socket.writer = Some((context.waker().clone(), cause));
+            socket.writer = Some((context.waker().clone(), Cause::Room));
             return Poll::Pending;
         }
         put(pipe, room);
@@ -111,9 +110,7 @@ impl Stream for ModelStream {
 
 impl Filler for ModelStream {
     fn poll_fill(&mut self, context: &mut Context<'_>, length: u64) -> Poll<io::Result<u64>> {
-        self.poll_put(context, Cause::Filler, |pipe, room| {
-            pipe.fill(length.min(room))
-        })
+        self.poll_put(context, |pipe, room| pipe.fill(length.min(room)))
     }
 
     fn poll_skip(&mut self, context: &mut Context<'_>, length: u64) -> Poll<io::Result<u64>> {
@@ -165,7 +162,7 @@ impl AsyncWrite for ModelStream {
         context: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let written = self.poll_put(context, Cause::Work, |pipe, room| {
+        let written = self.poll_put(context, |pipe, room| {
             let mut room = room as usize;
             for slice in slices {
                 let length = room.min(slice.len());

@@ -56,9 +56,10 @@ fn handshake_variants() {
     assert_eq!(opening(with(classical(), |s| s.hello_retry = true)), (3, 4));
     let early = |s: &mut Suite| (s.early_data, s.resumed) = (true, Probability::ALWAYS);
     assert_eq!(opening(with(classical(), early)), (2, 2));
-    // The client's own first window holds back its certificate, and the request behind it.
+    // The client's own first window holds back its certificate, and the request behind it. Then
+    // the server's tickets, each of which holds that certificate, hold back the response.
     let mutual = |s: &mut Suite| s.client_certificate = Some(SignatureAlgorithm::ML_DSA_87);
-    assert_eq!(opening(with(classical(), mutual)), (2, 4));
+    assert_eq!(opening(with(classical(), mutual)), (2, 5));
 }
 
 #[test]
