@@ -50,7 +50,7 @@ impl Place {
             .to_owned();
         for (long, short) in [
             ("trials = 100", "trials = 3"),
-            ("trials = 8", "trials = 1"),
+            ("trials = 6", "trials = 1"),
             ("\"100MB\"", "\"100kB\""),
             ("rate = 1000", "rate = 50"),
             ("\"10s\"", "\"200ms\""),

@@ -164,8 +164,8 @@ impl Stretch<'_> {
     fn limit(&self, measured: &Measured) -> Option<LoadLimit> {
         let ran_out_of_sockets = self.caller.host.ran_out_of_sockets();
         let tally = &measured.tally;
-        let in_time = tally.latency.quantile(HELD_QUANTILE) <= Some(self.allowed_latency);
-        if in_time && tally.failures == 0 {
+        let latency = tally.latency.quantile(HELD_QUANTILE);
+        if latency <= Some(self.allowed_latency) && tally.failures == 0 {
             return None;
         }
         let cores = cores() as f64;
@@ -174,7 +174,7 @@ impl Stretch<'_> {
             client: measured.client_cores() / self.threads as f64,
             server: measured.server_cores().unwrap_or(0.0) / workers,
             machine: (measured.client_cores() + measured.server_cores().unwrap_or(0.0)) / cores,
-            lagged: tally.start_lag.quantile(HELD_QUANTILE) > Some(self.allowed_latency / 2),
+            lagged: tally.start_lag.quantile(HELD_QUANTILE) > latency.map(|time| time / 2),
         };
         Some(if ran_out_of_sockets {
             LoadLimit::Client
@@ -222,7 +222,7 @@ struct Usage {
     client: f64,
     server: f64,
     machine: f64,
-    /// The client started its handshakes late.
+    /// Most of the latency came from the client starting its handshakes late.
     lagged: bool,
 }
 

@@ -140,6 +140,10 @@ impl Load {
         }
         self.check_bounds()?;
         self.claims.iter().try_for_each(|claim| {
+            if claim.test.bound().is_none() {
+                let why = "a claim about load tests an increase, difference, ratio or value";
+                return Err(Error::new(why).about(&claim.text));
+            }
             let checked = claim.test.check_unit(claim.measure.unit());
             checked.map_err(|error| error.about(&claim.text))
         })
