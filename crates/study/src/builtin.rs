@@ -26,7 +26,6 @@ pub static BUILT_IN_STUDIES: &[BuiltInStudy] = &[
     embed!("file-signing"),
     embed!("hybrid-overhead"),
     embed!("mitigations"),
-    // One line for each file in `studies/`.
 ];
 
 /// What flags alone start from.

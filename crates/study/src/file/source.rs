@@ -22,7 +22,7 @@ const CONTEXT: usize = 70;
 
 impl<'a> Source<'a> {
     pub(super) fn parse(&self) -> Result<Node<'a>, Error> {
-        let table = DeTable::parse(self.text).map_err(|error| self.explain(&error))?;
+        let table = DeTable::parse(self.text).map_err(|error| self.explain_syntax(&error))?;
         let mut root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         self.normalise_keys(&mut root)?;
         Ok(root)
@@ -84,6 +84,24 @@ impl<'a> Source<'a> {
                 Ok(())
             }
             _ => Ok(()),
+        }
+    }
+
+    /// Names what copying from a web page leaves behind, which the parser's own words would not.
+    fn explain_syntax(&self, error: &toml::de::Error) -> Error {
+        let span = error.span().unwrap_or(0..0);
+        let before = &self.text[..self.text.floor_char_boundary(span.start)];
+        let line = self
+            .text
+            .lines()
+            .nth(before.matches('\n').count())
+            .unwrap_or_default();
+        if line.starts_with("```") {
+            self.at(span, "this line is Markdown, not TOML; remove it")
+        } else if line.contains('\u{a0}') {
+            self.at(span, "this line has a no-break space; type an ordinary one")
+        } else {
+            self.explain(error)
         }
     }
 

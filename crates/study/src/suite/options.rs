@@ -35,7 +35,7 @@ pub(crate) enum Key {
     Twin,
     ThirdParties,
     WithoutOrigin,
-    KeyExchange,
+    Group,
     Signature,
 }
 
@@ -62,7 +62,7 @@ pub(crate) const KEYS: [(&str, Key); 23] = [
     ("twin", Key::Twin),
     ("third-parties", Key::ThirdParties),
     ("without-origin", Key::WithoutOrigin),
-    ("key-exchange", Key::KeyExchange),
+    ("key-exchange", Key::Group),
     ("signature", Key::Signature),
 ];
 
@@ -120,7 +120,7 @@ impl Key {
     pub(crate) fn is_algorithm(self) -> bool {
         matches!(
             self,
-            Self::KeyExchange | Self::Signature | Self::Ca | Self::Sct | Self::ThirdParties
+            Self::Group | Self::Signature | Self::Ca | Self::Sct | Self::ThirdParties
         )
     }
 
@@ -187,7 +187,7 @@ impl Key {
                 suite.without_origin =
                     Some(OriginId(units::parse_count(value, 0..=100_000)? as usize));
             }
-            Self::KeyExchange => suite.key_exchange = noted(KeyExchange::lookup(value)?, notes),
+            Self::Group => suite.key_exchange = noted(KeyExchange::lookup(value)?, notes),
             Self::Signature => suite.signature = signature()?,
         }
         Ok(())
@@ -209,7 +209,7 @@ impl Key {
             Self::Twin => "today",
             Self::ThirdParties => "X25519+ECDSA-P256",
             Self::WithoutOrigin => "1",
-            Self::KeyExchange => "X25519MLKEM768",
+            Self::Group => "X25519MLKEM768",
             Self::Resumed
             | Self::EarlyData
             | Self::Retry
@@ -250,7 +250,7 @@ impl Key {
                 .third_parties
                 .map(|(group, signature)| format!("{group}+{signature}")),
             Self::WithoutOrigin => Some(suite.without_origin?.0.to_string()),
-            Self::KeyExchange | Self::Signature => None,
+            Self::Group | Self::Signature => None,
         }
     }
 }

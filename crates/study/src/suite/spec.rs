@@ -68,7 +68,7 @@ impl SuiteSpec {
         let mut tail = String::new();
         for setting in kept.chain(&change.settings) {
             match (setting.key, &setting.value) {
-                (Key::KeyExchange, Some(name)) => group = name,
+                (Key::Group, Some(name)) => group = name,
                 (Key::Signature, Some(name)) => signature = name,
                 _ => tail += &format!(",{setting}"),
             }

@@ -28,12 +28,6 @@ fn only_the_largest_downloads_miss_the_default_time_limit() {
     for name in ["website-response", "time-to-last-byte", "mitigations"] {
         let plan = plan_of(Some(name));
         let fit = plan.fit(Study::DEFAULT_TIME_LIMIT);
-        eprintln!(
-            "{name}: {} trials, {:?}, {} left out",
-            plan.trial_count(),
-            fit.estimate,
-            fit.not_measured.len()
-        );
         for left_out in &fit.not_measured {
             let group = &plan.groups[left_out.group.0];
             assert!(group.size_bytes > 3_000_000, "{name}: {group:?}");

@@ -130,6 +130,8 @@ fn an_error_names_its_line_and_the_fix() {
             1,
             "reads format 1, not 2",
         ),
+        ("format = 1", "```toml", 1, "Markdown"),
+        ("time-limit =", "time-limit\u{a0}=", 5, "no-break space"),
         ("time-limit", "timelimit", 5, "did you mean time-limit?"),
         ("\"90s\"", "90", 5, "needs a unit"),
         ("\"90s\"", "90s", 5, "quotes"),

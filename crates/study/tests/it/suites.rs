@@ -12,7 +12,8 @@ fn with(options: &str) -> Result<Suite, Error> {
 
 #[test]
 fn every_option_sets_its_field_alone() {
-    let cases: [(&str, fn(&mut Suite)); 21] = [
+    type Set = fn(&mut Suite);
+    let cases: [(&str, Set); 21] = [
         ("chain=minimal", |s| s.chain = ChainKind::Minimal),
         ("ca=Falcon-512", |s| {
             s.ca = Some(SignatureAlgorithm::FALCON_512)
