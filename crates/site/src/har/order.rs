@@ -134,10 +134,13 @@ pub(super) fn server_wait(request: &Timed, all: &[Timed]) -> Option<Duration> {
         all.iter()
             .filter(|other| other.entry.origin == request.entry.origin)
     };
-    // No wait is shorter than a round trip, which settles it for an origin with no new connection.
+    let connects = same_origin().filter_map(|other| other.round_trip);
+    // For an origin with no new connection, the quickest wait is the nearest thing.
     let waits = same_origin().map(Timed::wait).filter(|&wait| wait > 0.0);
-    let round_trips = same_origin().filter_map(|other| other.round_trip);
-    let round_trip = round_trips.chain(waits).reduce(f64::min).unwrap_or(0.0);
+    let round_trip = connects
+        .reduce(f64::min)
+        .or_else(|| waits.reduce(f64::min))
+        .unwrap_or(0.0);
     let excess = request.wait() - round_trip;
     let busy_since = request.first_byte - round_trip.min(excess);
     let was_arriving =
