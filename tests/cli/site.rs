@@ -1,10 +1,12 @@
-//! `pqlab site`, on the model, which needs no namespaces.
+//! `pqlab site`. Replays run on the model, which needs no namespaces.
 
 use std::fs;
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
 
 use assert_cmd::Command;
 use assert_cmd::assert::Assert;
+use pqlab_crypto::{Chain, ChainKind, ChainSpec, Purpose, SignatureAlgorithm};
 use serde_json::{Value, json};
 
 fn pqlab(folder: &Path, arguments: &str) -> Assert {
@@ -165,11 +167,20 @@ fn bad_input_exits_with_2_and_leaves_no_folder() {
         ("--har page.har --page 2", "--page"),
         ("--har page.har --initcwnd 0", "initcwnd"),
         ("--har page.har --size 1MB", "--size"),
+        (
+            "--har page.har --engine model --suite X25519+SLH-DSA-SHA2-256f",
+            "SLH-DSA-SHA2-256f",
+        ),
         ("--har page.har --live", "--live"),
-        ("--har page.har --engine model --pcap --out out", "--pcap"),
+        ("--har page.har --engine model --pcap", "--pcap"),
         ("http://127.0.0.1:1/?SECRET", "https://"),
     ] {
-        let outcome = pqlab(folder.path(), &format!("site {arguments}")).code(2);
+        let out = if arguments.contains("--engine") {
+            " --out out"
+        } else {
+            ""
+        };
+        let outcome = pqlab(folder.path(), &format!("site {arguments}{out}")).code(2);
         let message = String::from_utf8_lossy(&outcome.get_output().stderr).into_owned();
         assert!(
             message.contains(expected) && !message.contains("SECRET"),
@@ -177,4 +188,93 @@ fn bad_input_exits_with_2_and_leaves_no_folder() {
         );
     }
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+#[ignore = "needs nginx in $PQLAB_PEERS, and network namespaces"]
+fn a_running_server_is_measured_directly_and_through_a_link() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_nginx, address) = nginx(folder.path());
+    let live = |more: &str| {
+        let command =
+            format!("site {address}/?SECRET --ca root.pem --live --trials 3 --json {more}");
+        serde_json::from_str::<Value>(&stdout(&pqlab(folder.path(), &command).success())).unwrap()
+    };
+    let direct = live("--out direct");
+    assert_eq!(direct["site"]["method"], "live");
+    assert_eq!(direct["cells"][1]["negotiated"]["group"], "X25519MLKEM768");
+    assert_eq!(direct["comparisons"][0]["pairs"], 3);
+
+    let relayed = live("--network rtt=200ms --out relayed");
+    let time = relayed["site"]["answers"][0]["page_time"]["candidate"]
+        .as_f64()
+        .unwrap();
+    assert_eq!(
+        (time / 200.0).floor(),
+        3.0,
+        "TCP, TLS and HTTP take a round trip each"
+    );
+    let saved = text_under(&folder.path().join("relayed"));
+    assert!(saved.contains("The relay hides") && !saved.contains("SECRET"));
+}
+
+struct Server(std::process::Child);
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// It accepts both classical and hybrid key exchange, which `pqlab serve` does not.
+fn nginx(folder: &Path) -> (Server, SocketAddr) {
+    let all = SignatureAlgorithm::ECDSA_P256;
+    let names = vec!["127.0.0.1".to_owned()];
+    let spec = ChainSpec {
+        kind: ChainKind::Web,
+        leaf: all,
+        ca: all,
+        sct: all,
+        names,
+        purpose: Purpose::Server,
+    };
+    let chain = Chain::issue(&spec).unwrap();
+    let address = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
+    let temporary = temporary
+        .map(|kind| format!("{kind}_temp_path {kind};"))
+        .concat();
+    let configuration = format!(
+        "daemon off; master_process off; pid nginx.pid; error_log stderr emerg; user root root;
+        events {{}} http {{ access_log off; {temporary} server {{ listen {address} ssl;
+        ssl_certificate chain.pem; ssl_certificate_key chain.pem; return 200 hello; }} }}"
+    );
+    fs::write(folder.join("nginx.conf"), configuration).unwrap();
+    fs::write(
+        folder.join("chain.pem"),
+        chain.chain_pem() + &chain.key_pem(),
+    )
+    .unwrap();
+    fs::write(folder.join("root.pem"), chain.root_pem()).unwrap();
+    let peers = std::env::var("PQLAB_PEERS").expect("PQLAB_PEERS is set");
+    let mut command = std::process::Command::new(format!("{peers}/sbin/nginx"));
+    let mut server = Server(
+        command
+            .args(["-e", "stderr", "-c", "nginx.conf", "-p"])
+            .arg(folder)
+            .spawn()
+            .unwrap(),
+    );
+    while TcpStream::connect(address).is_err() {
+        assert!(
+            server.0.try_wait().unwrap().is_none(),
+            "nginx did not start"
+        );
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    (server, address)
 }

@@ -129,12 +129,25 @@ fn replay(made: &SiteStudy, mut flags: RunFlags) -> Outcome {
         shard: flags.shard.unwrap_or(Shard::ALL),
         engine: Some(engine::choose(flags.engine)?.engine),
     };
+    let is_new = flags.out.as_ref().is_none_or(|out| !out.exists());
     let path = open(made, setup, &flags)?.path().to_owned();
     flags.out = Some(path.clone());
+    // A suite that cannot run is refused, as one that was typed is, and not merely listed.
+    let judged = made
+        .study
+        .trial_experiments()
+        .filter(|experiment| experiment.budget.is_some());
+    flags.suites = judged
+        .flat_map(|experiment| experiment.suites.clone())
+        .collect();
     run_study(&made.study, &flags).inspect_err(|_| {
         // A folder with no samples must not refuse the corrected command.
         if let Ok(folder) = Folder::open(&path, setup) {
             SiteRun::discard(folder);
+        }
+        if is_new {
+            // This fails, as it should, unless the folder is empty.
+            let _ = std::fs::remove_dir(&path);
         }
     })
 }

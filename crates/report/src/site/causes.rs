@@ -1,7 +1,7 @@
 //! Where the cost comes from, what wins it back, and the waterfalls that show it.
 
 use pqlab_results::Trace;
-use pqlab_results::site::{Answer, Question};
+use pqlab_results::site::{Answer, Guess, Question};
 use pqlab_study::{CellId, Metric, Work};
 
 use super::Site;
@@ -20,7 +20,11 @@ pub(super) fn section(site: Site) -> Section {
     else {
         return section;
     };
-    section.paragraph(format!("All of this is on {}.", site.place(&first.network)));
+    section.paragraph(format!(
+        "All of this is on {}. An origin is a host that the page loads from, \
+         and each needs its own handshake.",
+        site.place(&first.network)
+    ));
     let matching = |wanted: fn(Question) -> bool| -> Vec<&Answer> {
         site.summary
             .answers
@@ -87,6 +91,17 @@ pub(super) fn section(site: Site) -> Section {
              from elsewhere stays. Name other origins with --without.",
         );
         section.table(table(site, "Page", &dropped, |answer| answer.name.clone()));
+        let guessed = site
+            .findings()
+            .page
+            .as_ref()
+            .and_then(|page| page.guessed.get(&Guess::Order));
+        if let Some(&requests) = guessed {
+            section.note(format!(
+                "These savings depend on which request waits for which, and that was guessed for {}.",
+                count(requests, "request")
+            ));
+        }
     }
     section
 }
@@ -175,10 +190,14 @@ fn rows(site: Site, cell: CellId, trace: &Trace) -> Vec<(String, pqlab_results::
     traces.sort_by_key(|trace| trace.request);
     let labelled = traces.into_iter().filter_map(|trace| {
         let request = page.requests.get(trace.request.0)?;
-        Some((
-            format!("{} {}", request.label, page.origins[request.origin.0].name),
-            trace,
-        ))
+        let origin = &page.origins[request.origin.0].name;
+        let is_main = origin.split(':').next() == site.findings().site.split(':').next();
+        let label = if is_main {
+            request.label.clone()
+        } else {
+            format!("{} {origin}", request.label)
+        };
+        Some((label, trace))
     });
     labelled.collect()
 }

@@ -51,8 +51,8 @@ pub(super) fn safety(findings: &Findings) -> String {
              future quantum computer."
         ),
         None => format!(
-            "Unless {site} has hybrid key exchange, someone who records its traffic today could read \
-             it with a future quantum computer. Give its URL to have that checked."
+            "Someone who records traffic to {site} today could read it with a future quantum \
+             computer, unless the server is protected already. Give its URL to have that checked."
         ),
     }
 }
@@ -232,16 +232,28 @@ pub(super) fn replayed(page: &PageFacts) -> String {
         PageSource::Document => {
             format!("The page is its document alone, {bytes}; --har gives the whole.")
         }
-        PageSource::Har => format!(
-            "Replayed: {} of the {} on page {} of {} in the file, {bytes} from {}; {} skipped, {} guessed.",
-            page.replayed,
-            count(page.requests, "request"),
-            page.number,
-            page.page_count,
-            count(page.origins.len(), "origin"),
-            page.requests - page.replayed,
-            count(page.guessed.get(&Guess::Size).copied().unwrap_or(0), "size"),
-        ),
+        PageSource::Har => {
+            let (requests, origins) = (
+                count(page.replayed, "request"),
+                count(page.origins.len(), "origin"),
+            );
+            let (skipped, guessed) = (
+                page.requests - page.replayed,
+                page.guessed.get(&Guess::Size),
+            );
+            let clauses = [
+                Some(format!("Replayed {requests} to {origins}, {bytes}")),
+                (page.page_count > 1).then(|| {
+                    format!(
+                        "page {} of the file's {} (--page)",
+                        page.number, page.page_count
+                    )
+                }),
+                (skipped > 0).then(|| format!("skipped {skipped}")),
+                guessed.map(|&sizes| format!("guessed {}", count(sizes, "size"))),
+            ];
+            clauses.into_iter().flatten().collect::<Vec<_>>().join("; ") + "."
+        }
     }
 }
 

@@ -15,19 +15,16 @@ use crate::units::{self, Unit, count};
 pub(super) fn opening(site: Site, section: &mut Section) {
     let findings = site.findings();
     section.lead(findings::safety(findings));
-    let names = distinct(
-        site.judged()
-            .into_iter()
-            .flatten()
-            .map(|it| (it.question, &it.name)),
-    );
     let told = |question| {
         matches!(
             question,
             Question::Hybrid | Question::MlDsa44 | Question::Chosen
         )
     };
-    for (question, name) in names.into_iter().filter(|(question, _)| told(*question)) {
+    for (question, name) in asked(site)
+        .into_iter()
+        .filter(|(question, _)| told(*question))
+    {
         let answers = site
             .summary
             .answers_to(question)
@@ -45,7 +42,7 @@ pub(super) fn opening(site: Site, section: &mut Section) {
                 "Hybrid key exchange at your third parties too".to_owned()
             }
             Question::Hybrid => {
-                "Hybrid key exchange, which protects it and can be turned on today,".to_owned()
+                "The remedy, a server setting called hybrid key exchange,".to_owned()
             }
             Question::MlDsa44 => {
                 "The later switch to post-quantum certificates (ML-DSA-44), which browsers do not \
@@ -167,26 +164,29 @@ pub(super) fn section(site: Site) -> Section {
     } else {
         "Download time"
     });
-    section.paragraph(
-        "The mean time until the last byte has arrived. The range in brackets is a 95% interval: \
-         the true change very likely lies within it.",
+    let meanings = asked(site)
+        .into_iter()
+        .filter_map(|(question, name)| Some(format!("{name}: {}", meaning(question)?)));
+    section.list(meanings).paragraph(
+        "Each time is the mean until the last byte has arrived. The range in brackets is a 95% \
+         interval: the true change very likely lies within it.",
     );
     section.table(table(site));
     for note in doubts(site) {
         section.note(note);
     }
     section.chart(forest(site));
-    let asked = distinct(
+    section
+}
+
+/// The questions that have a budget, each once.
+fn asked(site: Site<'_>) -> Vec<(Question, &String)> {
+    distinct(
         site.judged()
             .into_iter()
             .flatten()
-            .map(|it| (it.question, &it.name)),
-    );
-    let meanings = asked
-        .into_iter()
-        .filter_map(|(question, name)| Some(format!("{name}: {}", meaning(question)?)));
-    section.list(meanings);
-    section
+            .map(|answer| (answer.question, &answer.name)),
+    )
 }
 
 fn meaning(question: Question) -> Option<&'static str> {
@@ -203,7 +203,7 @@ fn meaning(question: Question) -> Option<&'static str> {
         Question::MlDsa65 => "the same with the next stronger size. Not deployable today.",
         Question::Tuned => {
             "your own server also has a first window of 30 packets and compresses its certificates. \
-             You can set both today, and they speed up today's page too."
+             You can set both today, and they can speed up today's page too."
         }
         Question::Merkle => {
             "ML-DSA-44 in a proposed, shorter kind of certificate, for which the lab has a stand-in \
@@ -293,10 +293,34 @@ fn doubts(site: Site) -> Vec<String> {
             ));
         }
     }
+    if site
+        .judged()
+        .iter()
+        .any(|answers| larger_is_faster(answers))
+    {
+        notes.push(
+            "ML-DSA-65 can beat the smaller ML-DSA-44: its extra packets make a connection speed up \
+             sooner, which sometimes saves a later round trip. Do not count on it."
+                .to_owned(),
+        );
+    }
     if site.saved.summary.progress.predicted_trials > 0 {
         notes.push(words::PREDICTED_NOTE.to_owned());
     }
     notes
+}
+
+fn larger_is_faster(answers: &[&Answer]) -> bool {
+    let interval = |question| {
+        answers
+            .iter()
+            .find(|it| it.question == question)?
+            .page_time?
+            .absolute
+            .interval
+    };
+    let both = interval(Question::MlDsa65).zip(interval(Question::MlDsa44));
+    both.is_some_and(|(larger, smaller)| larger.high < smaller.low)
 }
 
 fn forest(site: Site) -> Chart {

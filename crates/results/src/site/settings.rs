@@ -49,7 +49,7 @@ pub(super) fn window() -> Vec<Setting> {
     let command =
         format!("ip route change $(ip route show default | head -n 1) initcwnd {LARGER_WINDOW}");
     let place =
-        "whatever the web server, as root, and with `ip -6` for IPv6; it lasts until a reboot";
+        "whatever the web server, as root, and with ip -6 for IPv6; it lasts until a reboot";
     vec![setting("Linux", place, &command)]
 }
 

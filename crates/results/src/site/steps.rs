@@ -192,8 +192,8 @@ fn housekeeping(findings: &Findings) -> Vec<Step> {
     {
         steps.push(Step::new(
             "Ask your third parties whether they have hybrid key exchange",
-            "Your own setting does not protect what visitors send to them. `pqlab site URL \
-             --inspect` checks one.",
+            "Your own setting does not protect what visitors send to them. To check one, give its \
+             URL to pqlab site with --inspect.",
         ));
     }
     steps

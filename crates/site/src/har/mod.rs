@@ -93,8 +93,7 @@ impl Har {
             })
         })?;
         har.pages.retain(|page| page.requests() > 0);
-        // Entries of no page, such as a service worker's, must not pass for the first page.
-        har.pages.sort_by_key(|page| page.token.is_none());
+        har.adopt_strays();
         match (has_entries, har.entries) {
             (false, _) => Err(HarError::NotHar),
             (true, 0) => Err(HarError::Empty),
@@ -140,6 +139,22 @@ impl Har {
         };
         self.page_named(&value["pageref"])?.others.push(skip);
         Ok(())
+    }
+
+    /// Entries of no page, such as a service worker's, go to the page that began last before them.
+    fn adopt_strays(&mut self) {
+        let strays = self.pages.iter().position(|page| page.token.is_none());
+        let Some(strays) = strays.filter(|_| self.pages.len() > 1) else {
+            return;
+        };
+        let strays = self.pages.remove(strays);
+        self.pages[0].others.extend(strays.others);
+        for entry in strays.entries {
+            let began =
+                |page: &PageLog| page.started.is_some() && page.started <= entry.times.started;
+            let place = self.pages.iter().rposition(began).unwrap_or(0);
+            self.pages[place].entries.push(entry);
+        }
     }
 
     fn page_named(&mut self, id: &Value) -> Result<&mut PageLog, HarError> {

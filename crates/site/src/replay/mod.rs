@@ -147,7 +147,7 @@ impl Site {
         );
         study.title = format!("What post-quantum cryptography will cost {}", findings.site);
         study.assumptions = assumptions::list(&findings, &suites, !page.chain.is_empty());
-        choose_trials(&mut study)?;
+        choose_trials(&mut study, suites.today.resumed)?;
         let mut notes = study.apply(&run_flags(overrides))?;
         notes.extend(
             overrides
@@ -278,12 +278,17 @@ fn comparing(asked: &[Asked]) -> Trials {
 }
 
 /// It depends on the study alone, so that the same inputs give the same study on every machine.
-fn choose_trials(study: &mut Study) -> Result<(), StudyError> {
+fn choose_trials(study: &mut Study, resumed: Probability) -> Result<(), StudyError> {
+    let resumes_by_chance = ![Probability::NEVER, Probability::ALWAYS].contains(&resumed);
     for unsteady in UNSTEADY_TRIALS {
         for experiment in &mut study.experiments {
             if let Experiment::Trials(experiment) = experiment {
                 let steady = experiment.networks.iter().all(is_steady);
-                experiment.trials = if steady { STEADY_TRIALS } else { unsteady };
+                experiment.trials = match (steady, resumes_by_chance) {
+                    (true, false) => STEADY_TRIALS,
+                    (true, true) => unsteady / 3,
+                    (false, _) => unsteady,
+                };
             }
         }
         let plan = study.plan()?;

@@ -229,8 +229,13 @@ fn a_page_is_chosen_by_id_number_or_host() {
         host(None, Some("second.example")).unwrap(),
         "second.example"
     );
-    assert_eq!(host(Some("3"), None).unwrap(), "worker.example");
-    assert!(host(Some("0"), None).unwrap_err().contains("from 1 to 3"));
+    assert_eq!(host(Some("2"), None).unwrap(), "second.example");
+    let first = har.page(&PageChoice::default()).unwrap().facts;
+    assert_eq!(
+        first.requests, 2,
+        "an entry of no page joins the one that was open"
+    );
+    assert!(host(Some("0"), None).unwrap_err().contains("from 1 to 2"));
 }
 
 #[test]

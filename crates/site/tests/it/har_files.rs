@@ -22,6 +22,11 @@ fn every_public_file_gives_its_known_figures() {
             "firefox111-mitmproxy.har" => 127_007 - 5509 - 2 * 3756 - 1821,
             _ => expected["transferred_bytes"].as_u64().unwrap(),
         };
+        assert_eq!(
+            facts.page_count as u64,
+            expected["pages"].as_u64().unwrap_or(1),
+            "{name}"
+        );
         let pages = facts.pages.iter();
         assert_eq!(
             pages.clone().map(|it| it.transferred_bytes).sum::<u64>(),
