@@ -47,6 +47,8 @@ struct PageLog {
     /// Its id, if that is plain enough to show.
     id: Option<String>,
     token: Option<Token>,
+    /// Whether `log.pages` has it.
+    listed: bool,
     started: Option<f64>,
     on_load_ms: Option<f64>,
     entries: Vec<Entry>,
@@ -110,6 +112,7 @@ impl Har {
             }
             Part::Page => {
                 let page = self.page_named(&value["id"])?;
+                page.listed = true;
                 page.started = fields::instant(&value["startedDateTime"]);
                 page.on_load_ms =
                     fields::number(&value["pageTimings"]["onLoad"]).filter(|&ms| ms > 0.0);
@@ -141,19 +144,21 @@ impl Har {
         Ok(())
     }
 
-    /// Entries of no page, such as a service worker's, go to the page that began last before them.
+    /// Entries of no page that the file lists, such as a service worker's, go to the page that
+    /// began last before them. A file that lists none is split by its entries' references alone.
     fn adopt_strays(&mut self) {
-        let strays = self.pages.iter().position(|page| page.token.is_none());
-        let Some(strays) = strays.filter(|_| self.pages.len() > 1) else {
+        if !self.pages.iter().any(|page| page.listed) {
             return;
-        };
-        let strays = self.pages.remove(strays);
-        self.pages[0].others.extend(strays.others);
-        for entry in strays.entries {
-            let began =
-                |page: &PageLog| page.started.is_some() && page.started <= entry.times.started;
-            let place = self.pages.iter().rposition(began).unwrap_or(0);
-            self.pages[place].entries.push(entry);
+        }
+        let strays: Vec<_> = self.pages.extract_if(.., |page| !page.listed).collect();
+        for stray in strays {
+            self.pages[0].others.extend(stray.others);
+            for entry in stray.entries {
+                let began =
+                    |page: &PageLog| page.started.is_some() && page.started <= entry.times.started;
+                let place = self.pages.iter().rposition(began).unwrap_or(0);
+                self.pages[place].entries.push(entry);
+            }
         }
     }
 

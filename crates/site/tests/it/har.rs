@@ -207,11 +207,13 @@ fn what_did_not_load_the_page_is_skipped_and_counted() {
 fn a_page_is_chosen_by_id_number_or_host() {
     let on_page = |url, page| with(entry(url, "text/html", 0), [("pageref", page)]);
     let entries = [
-        on_page("https://worker.example/", json!(null)),
+        on_page("https://worker.example/", json!("unlisted")),
         document(),
         on_page("https://second.example/", json!("other")),
     ];
-    let har = Har::read(&file(&entries)[..]).unwrap();
+    let pages = [json!({"id": "page_1"}), json!({"id": "other"})];
+    let file = json!({"log": {"entries": entries, "pages": pages}}).to_string();
+    let har = Har::read(file.as_bytes()).unwrap();
     let host = |page: Option<&str>, host: Option<&str>| {
         let (page, host) = (page.map(Into::into), host.map(Into::into));
         let recording = har.page(&PageChoice {
