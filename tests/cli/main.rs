@@ -7,3 +7,4 @@ mod ls;
 mod pq_sign;
 mod run;
 mod site;
+mod validate;

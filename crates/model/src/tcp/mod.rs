@@ -227,10 +227,14 @@ impl Open {
     fn handle_segment(&mut self, now: Nanos, segment: &Segment, out: &mut Vec<Segment>) {
         self.sender.handle_ack(now, segment);
         self.send_data(now, out);
-        if !segment.data.is_empty() && self.receiver.must_flush_before(segment.data) {
+        let flushes = self.receiver.must_flush_before(segment.data);
+        if flushes {
             self.send_ack(now, Kind::Plain, out);
         }
         (self.receiver).handle_segment(now, segment, self.sender.round_trip.timeout);
+        if flushes {
+            self.receiver.consider_answered();
+        }
         self.sender.send_new(now);
         self.send_data(now, out);
         if self.receiver.should_ack(now, &self.sender.round_trip) {

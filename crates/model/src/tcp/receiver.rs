@@ -93,7 +93,15 @@ impl Receiver {
 
     /// Whether a batch of SACKs must leave before this segment changes them.
     pub(super) fn must_flush_before(&self, data: Span) -> bool {
-        self.owed.batched > 0 && data.start > self.stream.next && self.stream.would_displace(data)
+        self.owed.batched > 0
+            && !data.is_empty()
+            && data.start > self.stream.next
+            && self.stream.would_displace(data)
+    }
+
+    /// Linux takes that batch to answer the segment too, though it does not mention it.
+    pub(super) fn consider_answered(&mut self) {
+        self.owed = Owed::NOTHING;
     }
 
     pub(super) fn handle_segment(&mut self, now: Nanos, segment: &Segment, timeout: Jiffies) {
@@ -261,9 +269,12 @@ impl Receiver {
             self.duplicates.1 += 1;
             return false;
         }
+        // The wait is a share of the receiver's own estimate, and so nothing until there is one.
+        let Some(own_rtt) = self.buffer.round_trip else {
+            return false;
+        };
         self.owed.batched += 1;
-        let rtt = self.buffer.round_trip.unwrap_or_default().min(rtt);
-        let ends = now + LONGEST_BATCH.min(Nanos(rtt.0 / 3));
+        let ends = now + LONGEST_BATCH.min(Nanos(own_rtt.min(rtt).0 / 3));
         self.owed.batch_ends = self.owed.batch_ends.min(ends);
         true
     }

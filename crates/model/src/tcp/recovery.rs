@@ -176,7 +176,9 @@ impl Sender {
     }
 
     fn read_ack(&mut self, now: Nanos, segment: &Segment) -> Ack {
-        let mut news = self.board.acknowledge(now, segment, self.round_trip.least);
+        let mut news = self
+            .board
+            .acknowledge(now, segment, self.round_trip.record_to_beat(now));
         let duplicate = segment.sacks.duplicate();
         if let Some(duplicate) = duplicate {
             let packets = duplicate.len().div_ceil(self.mss);
@@ -219,7 +221,7 @@ impl Sender {
             }
             (None, None) => return,
         };
-        self.round_trip.least = self.round_trip.least.min(shortest);
+        self.round_trip.note_shortest(now, shortest);
         (self.round_trip).sample(longest, self.board.acked, self.board.sent);
         let slow_start = SlowStartAck {
             window: self.congestion.window,

@@ -9,6 +9,7 @@ pub(super) const LONGEST_TIMEOUT: Jiffies = 120 * JIFFIES_PER_SECOND;
 
 pub(super) struct RoundTrip {
     pub(super) smoothed: Nanos,
+    /// With the noise of the moment at which it was seen.
     pub(super) least: Nanos,
     pub(super) timeout: Jiffies,
     /// Four mean deviations.
@@ -20,12 +21,12 @@ pub(super) struct RoundTrip {
 }
 
 impl RoundTrip {
-    pub(super) fn new(first: Nanos) -> Self {
+    pub(super) fn new(now: Nanos, first: Nanos) -> Self {
         let first = first.max(Nanos(1000));
         let margin = (2 * first.0).max(LEAST_MARGIN.0);
         let mut estimate = Self {
             smoothed: first,
-            least: first,
+            least: first + noise(now),
             timeout: 0,
             spread: 2 * first.0,
             margin,
@@ -58,6 +59,15 @@ impl RoundTrip {
         self.reset_timeout();
     }
 
+    pub(super) fn note_shortest(&mut self, now: Nanos, sample: Nanos) {
+        self.least = self.least.min(sample + noise(now));
+    }
+
+    /// A round trip that ends now and is shorter than this would be the shortest yet.
+    pub(super) fn record_to_beat(&self, now: Nanos) -> Nanos {
+        self.least - noise(now)
+    }
+
     pub(super) fn back_off(&mut self) {
         self.timeout = (2 * self.timeout).min(LONGEST_TIMEOUT);
     }
@@ -67,4 +77,14 @@ impl RoundTrip {
             .jiffies_up()
             .min(LONGEST_TIMEOUT);
     }
+}
+
+/// A few microseconds that depend only on the millisecond, to break ties as a real clock does.
+///
+/// RACK distrusts a retransmission whose round trip is the shortest yet, and the sender then waits
+/// for a timeout. On a steady path the `n`th round has a one-in-`n` chance of that.
+fn noise(now: Nanos) -> Nanos {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let scattered = now.timestamp().wrapping_mul(ODD);
+    Nanos((scattered ^ (scattered >> 29)).wrapping_mul(ODD) >> 50)
 }

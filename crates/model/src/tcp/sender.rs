@@ -44,7 +44,7 @@ impl Sender {
             retransmits: 0,
             mss: settings.mss(),
             board: Scoreboard::new(settings.mss()),
-            round_trip: RoundTrip::new(rtt),
+            round_trip: RoundTrip::new(now, rtt),
             congestion: Congestion::new(now, settings.algorithm, settings.initial_window),
             recovery: Recovery::default(),
             buffer: SendBuffer::new(settings.mss()),

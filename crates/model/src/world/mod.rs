@@ -25,6 +25,9 @@ use socket::TcpSocket;
 
 /// IPv4 and UDP.
 const UDP_HEADER_BYTES: usize = 28;
+/// As in the lab, an end sends a reply that is this close before it sees the next packet. Longer
+/// work, such as a slow signature, does not hold up the kernel's ACKs.
+const QUICK_WORK: Nanos = Nanos::from_millis(1);
 
 #[derive(Clone)]
 pub(crate) struct Shared(Arc<Mutex<World>>);
@@ -115,7 +118,14 @@ impl World {
                 (self.ends[end].calls.front()).map_or(Nanos::NEVER, |(time, _)| *time)
             });
             let runs = Both::from_fn(|end| self.ends[end].woken.map_or(wanted[end], |_| self.now));
-            let (call, run, arrival) = (earlier(calls), earlier(runs), earlier(self.arrivals));
+            let arrivals = Both::from_fn(|from| {
+                let (arrival, call) = (self.arrivals[from], calls[from.reverse()]);
+                match call - arrival <= QUICK_WORK {
+                    true => arrival.max(call),
+                    false => arrival,
+                }
+            });
+            let (call, run, arrival) = (earlier(calls), earlier(runs), earlier(arrivals));
             let next = call.0.min(run.0).min(arrival.0).min(self.first_timer);
             self.now = self.now.max(next.min(limit));
             if next > limit {
