@@ -103,7 +103,7 @@ impl Sender {
         let had_outstanding = self.board.outstanding() > 0;
         let mut ack = self.read_ack(now, segment);
         if had_outstanding {
-            self.measure(&mut ack);
+            self.measure(&ack);
         }
         self.judge_probe(&ack);
         let is_plain = ack.news.advanced && !ack.news.sacked && ack.duplicate.is_none();
@@ -202,14 +202,15 @@ impl Sender {
             echo: segment.echo,
             duplicate,
             is_bare_repeat: !news.advanced && segment.data.is_empty() && segment.window <= window,
-            restarts_timer: news.advanced,
+            // While older packets are still arriving, the head's retransmission is not late.
+            restarts_timer: news.advanced || news.predates_head,
             found_loss: false,
             news,
         }
     }
 
     /// The oldest segment that an ACK covers times the timeout, and the newest the path.
-    fn measure(&mut self, ack: &mut Ack) {
+    fn measure(&mut self, ack: &Ack) {
         let (now, news) = (ack.now, &ack.news);
         let (longest, shortest) = match (news.timed_by_ack, news.timed_by_sack) {
             (Some((oldest, _)), Some((_, newest)))
@@ -230,10 +231,6 @@ impl Sender {
             window_bytes: self.congestion.window * self.mss,
         };
         self.congestion.sample(now, shortest, slow_start);
-        // What left before the head's retransmission is still arriving, so that is not late yet.
-        if let (Some((oldest, _)), Some(head)) = (news.timed_by_sack, self.board.head_sent_at()) {
-            ack.restarts_timer |= oldest < head;
-        }
     }
 
     /// A repeated tail that the peer does not report as a duplicate has repaired a real loss.

@@ -70,6 +70,8 @@ pub(super) struct News {
     pub(super) timed_by_sack: Option<(Nanos, Nanos)>,
     /// Where the first of them ends.
     pub(super) first_original: Option<Seq>,
+    /// One of them was sacked, and had left before the head last did.
+    pub(super) predates_head: bool,
 }
 
 /// What one data segment carries.
@@ -249,6 +251,7 @@ impl Scoreboard {
                 self.set_fate(index, Fate::Sacked);
                 self.rack.note_arrival(now, &segment, least_rtt);
                 news.note_delivery(&segment, true);
+                news.predates_head |= !segment.resent && segment.number < self.segments[0].number;
             }
         }
     }

@@ -229,6 +229,29 @@ fn rack_finds_a_lost_retransmission_without_a_timeout() {
 }
 
 #[test]
+fn sacks_of_older_packets_put_off_the_timeout_of_a_lost_retransmission() {
+    // The first two SACKs release the last two segments, and the third the retransmission.
+    let outcome = Exchange::of(12 * MSS).dropping(&[data(0), data(12)]).run();
+    let (resent, _) = outcome.sent.down.last().unwrap();
+    assert!((650..=690).contains(&resent.timestamp()), "{resent:?}");
+}
+
+#[test]
+fn sacks_are_batched_after_the_third() {
+    let exchange = Exchange {
+        initial_window: 40,
+        ..Exchange::of(200 * MSS)
+    };
+    let outcome = exchange.dropping(&[data(40)]).run();
+    let sacks = outcome
+        .sent
+        .up
+        .iter()
+        .filter(|(_, segment)| segment.ack == 40 * MSS);
+    assert!((4..30).contains(&sacks.count()));
+}
+
+#[test]
 fn timeouts_double() {
     let outcome = Exchange::of(1)
         .dropping(&[data(0), data(1), data(2), data(3)])
