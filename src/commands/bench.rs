@@ -96,10 +96,12 @@ pub(super) fn measure(
         output::note("Timing starts afresh, since algorithms are only compared within one run.");
     }
     let limit_is_strict = flags.time_limit.is_some();
-    if limit_is_strict || study.bench_experiments().all(|bench| bench.runs.is_none()) {
+    let limit = rough_duration(study.time_limit);
+    if limit_is_strict {
+        output::note(format_args!("Timing primitives for at most {limit}."));
+    } else if study.bench_experiments().all(|bench| bench.runs.is_none()) {
         output::note(format_args!(
-            "Timing primitives: the time limit is {}.",
-            rough_duration(study.time_limit)
+            "Timing primitives for up to {limit}, or longer if the slowest need it."
         ));
     }
 

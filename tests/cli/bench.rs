@@ -105,6 +105,9 @@ fn files_are_signed_at_each_size_and_then_removed() {
             "verify 2000000 file "
         ]
     );
+    // Ed25519 holds the whole file, so a smaller figure would be false.
+    let peak = &rows(folder.path())[4]["peak_memory_bytes"];
+    assert!(peak.is_empty() || peak.parse::<u64>().unwrap() >= 1_000_000);
     assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0);
 }
 
@@ -140,7 +143,7 @@ fn what_cannot_be_timed_is_refused_before_a_folder_is_made() {
 }
 
 #[test]
-fn a_built_in_study_judges_its_claims_beside_the_published_times() {
+fn a_built_in_study_judges_every_case_of_its_claims() {
     let folder = tempfile::tempdir().unwrap();
     let text = pqlab(
         folder.path(),

@@ -10,20 +10,23 @@ use pqlab_study::{Algorithm, AlgorithmSpec};
 use super::MESSAGE_BYTES;
 use super::scheme::{Payload, Scheme, implementations};
 
-/// Bytes for each of a scheme's three steps.
-pub(super) type Footprint = [Option<u64>; 3];
-
-/// The stack and heap that each step of one implementation touches, as a line of three numbers.
+/// The stack and heap that each step of one implementation touches, as a line of numbers.
 ///
 /// It must run in a new process: memory that was freed earlier would be reused unseen.
 pub fn probe(request: &str) -> Option<String> {
-    let (name, place) = request.split_once(',')?;
+    let [name, place, steps] = request.split(',').collect::<Vec<_>>()[..] else {
+        return None;
+    };
     let algorithm = name.parse::<AlgorithmSpec>().ok()?.algorithm;
     let mut scheme = implementations(algorithm)
         .into_iter()
         .nth(place.parse().ok()?)?
         .scheme;
-    let bytes = steps_on_new_threads(&mut *scheme, 0)?;
+    let bytes = steps_on_new_threads(
+        &mut *scheme,
+        0,
+        steps.parse().ok().filter(|&steps| steps <= 3)?,
+    )?;
     Some(
         bytes
             .iter()
@@ -33,14 +36,16 @@ pub fn probe(request: &str) -> Option<String> {
     )
 }
 
-/// Asks a new process about the implementation at this place among the algorithm's.
+/// Asks a new process about the first `steps` of the implementation at this place among the
+/// algorithm's.
 pub(super) fn footprint(
     command: &[OsString],
     algorithm: Algorithm,
     place: usize,
-) -> Option<Footprint> {
+    steps: usize,
+) -> Option<Vec<u64>> {
     let (program, arguments) = command.split_first()?;
-    let request = format!("{},{place}", name_of(algorithm));
+    let request = format!("{},{place},{steps}", name_of(algorithm));
     let output = Command::new(program)
         .args(arguments)
         .arg(request)
@@ -48,8 +53,9 @@ pub(super) fn footprint(
         .output()
         .ok()?;
     let text = String::from_utf8(output.stdout).ok()?;
-    let mut numbers = text.split_whitespace().map(|number| number.parse().ok());
-    Some([numbers.next()?, numbers.next()?, numbers.next()?])
+    text.split_whitespace()
+        .map(|number| number.parse().ok())
+        .collect()
 }
 
 /// How far the process grows from now on. It is coarse, and so serves only files.
@@ -58,6 +64,8 @@ pub(super) struct Growth {
 }
 
 impl Growth {
+    pub(super) const RESOLUTION: u64 = 1_000_000;
+
     pub(super) fn start() -> Self {
         const RESET_PEAK: &str = "5";
         let reset = fs::write("/proc/self/clear_refs", RESET_PEAK).ok();
@@ -73,7 +81,7 @@ impl Growth {
 
 /// A new thread has an untouched stack and heap. Each starts the next, so that none has ended and
 /// left its pages to be used again.
-fn steps_on_new_threads(scheme: &mut dyn Scheme, step: usize) -> Option<Vec<u64>> {
+fn steps_on_new_threads(scheme: &mut dyn Scheme, step: usize, steps: usize) -> Option<Vec<u64>> {
     let measure = || {
         // The random generator's state belongs to the thread, not to the algorithm.
         pqlab_crypto::provider(&[])
@@ -90,8 +98,8 @@ fn steps_on_new_threads(scheme: &mut dyn Scheme, step: usize) -> Option<Vec<u64>
         }
         .ok()?;
         let mut bytes = vec![touched()?.saturating_sub(before)];
-        if step < 2 {
-            bytes.extend(steps_on_new_threads(scheme, step + 1)?);
+        if step + 1 < steps {
+            bytes.extend(steps_on_new_threads(scheme, step + 1, steps)?);
         }
         Some(bytes)
     };

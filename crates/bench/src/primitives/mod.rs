@@ -5,6 +5,7 @@
 
 mod files;
 mod memory;
+mod plan;
 mod rust_crypto;
 mod schedule;
 mod scheme;

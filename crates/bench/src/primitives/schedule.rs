@@ -5,6 +5,10 @@ use std::time::Duration;
 /// More turns than this would not narrow an interval enough to be worth the wait.
 const MOST_TURNS: u32 = 100;
 
+/// Turns this short cost so little that a subject gets [`CHEAP_TURNS`] of them in any case.
+const CHEAP: Duration = Duration::from_millis(50);
+const CHEAP_TURNS: u32 = 12;
+
 /// How far a subject has come.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Standing {
@@ -43,14 +47,22 @@ impl Standing {
     /// their cost, which for a given time gives the least relative variance in all.
     fn priority(self) -> (u8, f64) {
         let turns = f64::from(self.turns);
-        match self.goal {
-            _ if self.turns == 0 => (0, self.file_bytes as f64),
-            Goal::Exactly(_) => (1, turns),
-            Goal::AtLeast(needed) if self.turns < needed => (1, turns),
-            Goal::AtLeast(_) => (
+        match self.turns {
+            0 => (0, self.file_bytes as f64),
+            done if done < self.needed_turns() => (1, turns),
+            _ => (
                 2,
                 (turns + 0.5).powi(2) * self.cost.unwrap_or_default().as_secs_f64(),
             ),
+        }
+    }
+
+    fn needed_turns(self) -> u32 {
+        match self.goal {
+            Goal::AtLeast(turns) if self.cost.is_some_and(|cost| cost < CHEAP) => {
+                turns.max(CHEAP_TURNS)
+            }
+            Goal::Exactly(turns) | Goal::AtLeast(turns) => turns,
         }
     }
 
@@ -62,9 +74,10 @@ impl Standing {
     }
 
     fn time(self, left: Left) -> Duration {
-        match self.goal {
-            Goal::Exactly(turns) | Goal::AtLeast(turns) if self.turns < turns => left.needed,
-            _ => left.spare,
+        if self.turns < self.needed_turns() {
+            left.needed
+        } else {
+            left.spare
         }
     }
 }
@@ -87,9 +100,8 @@ pub(super) fn next(standings: &[Standing], left: Left) -> Option<usize> {
 pub(super) fn done(standings: &[Standing], elapsed: Duration, left: Left) -> f64 {
     let mut ahead = [Duration::ZERO; 2];
     for standing in standings {
-        let (Goal::Exactly(needed) | Goal::AtLeast(needed)) = standing.goal;
         let cost = standing.cost.unwrap_or(Duration::from_secs(1));
-        ahead[0] += cost * needed.saturating_sub(standing.turns);
+        ahead[0] += cost * standing.needed_turns().saturating_sub(standing.turns);
         ahead[1] += cost * standing.most_turns().saturating_sub(standing.turns);
     }
     let ahead = ahead[0].min(left.needed).max(ahead[1].min(left.spare));

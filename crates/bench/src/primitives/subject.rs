@@ -6,15 +6,15 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use cpu_time::ThreadTime;
-use pqlab_crypto::{MAX_WHOLE_MESSAGE_BYTES, Mode};
 use pqlab_results::bench::{BenchRow, Medium, Times, name_of};
 use pqlab_study::Operation::{Decapsulate, Encapsulate, Keygen, RoundTrip, Sign, Verify};
 use pqlab_study::{Algorithm, Bench, Operation, format_size};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
-use super::files::{Files, MAX_FILE_BYTES};
+use super::files::Files;
 use super::memory::{self, Growth};
+use super::plan::{check_size, goal, operations, streams};
 use super::schedule::{Goal, Standing};
 use super::scheme::{Implementation, Payload, Scheme, Step, implementations};
 use super::{Error, MESSAGE_BYTES};
@@ -28,9 +28,6 @@ const QUICK: Duration = Duration::from_millis(50);
 
 /// From this size on, a turn to warm up costs much and changes little.
 const LONG_FILE_BYTES: u64 = 10_000_000;
-
-/// Fewer give an interval too wide to judge a claim by.
-const TURNS_FOR_A_CLAIM: u32 = 3;
 
 pub(super) struct Subject {
     experiment: String,
@@ -216,7 +213,7 @@ impl Subject {
                 turns: times.turns,
                 cpu_share: (self.spent.0.div_duration_f64(self.spent.1).min(1.0) * 1000.0).round()
                     / 1000.0,
-                peak_memory_bytes: self.memory.get(&operation).copied(),
+                peak_memory_bytes: self.peak_memory(operation),
                 security: security.to_string(),
                 public_key_bytes: public as u64,
                 private_key_bytes: private.map(|bytes| bytes as u64),
@@ -275,20 +272,31 @@ impl Subject {
     }
 
     fn probe_memory(&mut self, command: Option<&[OsString]>) {
-        let footprint =
-            command.and_then(|command| memory::footprint(command, self.algorithm, self.place));
-        let Some([generate, apply, check]) = footprint else {
-            return;
-        };
+        let steps = if self.operations == [Keygen] { 1 } else { 3 };
+        let footprint = command
+            .and_then(|command| memory::footprint(command, self.algorithm, self.place, steps));
+        let footprint = footprint.unwrap_or_default();
         for &operation in &self.operations {
             let bytes = match operation {
-                Keygen => generate,
-                Sign | Encapsulate => apply,
-                Verify | Decapsulate => check,
-                RoundTrip => generate.max(apply).max(check),
+                Keygen => footprint.first(),
+                Sign | Encapsulate => footprint.get(1),
+                Verify | Decapsulate => footprint.get(2),
+                RoundTrip => footprint.iter().max(),
             };
-            self.memory.extend(bytes.map(|bytes| (operation, bytes)));
+            self.memory.extend(bytes.map(|&bytes| (operation, bytes)));
         }
+    }
+
+    /// An allocator may keep a freed copy of a file and use it again, which no growth shows.
+    fn peak_memory(&self, operation: Operation) -> Option<u64> {
+        let held = self
+            .file_bytes
+            .filter(|_| !streams(self.algorithm))
+            .unwrap_or(0);
+        self.memory
+            .get(&operation)
+            .copied()
+            .filter(|&peak| peak + Growth::RESOLUTION >= held)
     }
 
     fn is_signature(&self) -> bool {
@@ -332,53 +340,4 @@ fn time(scheme: &mut dyn Scheme, steps: &[Operation], message: Payload<'_>) -> R
         ));
     }
     Ok(run)
-}
-
-/// With files, key generation and key exchange are timed once, apart from any size.
-fn operations(bench: &Bench, algorithm: Algorithm, size: Option<u64>) -> Vec<Operation> {
-    let possible: &[Operation] = match (algorithm, size) {
-        (Algorithm::KeyExchange(_), None) => &[Keygen, Encapsulate, Decapsulate, RoundTrip],
-        (Algorithm::KeyExchange(_), Some(_)) => &[],
-        (_, None) if bench.file_sizes.is_empty() => &[Keygen, Sign, Verify, RoundTrip],
-        (_, None) => &[Keygen],
-        (_, Some(_)) if bench.operations.is_empty() => &[Sign, Verify],
-        (_, Some(_)) => &[Sign, Verify, RoundTrip],
-    };
-    let is_wanted =
-        |operation: &Operation| bench.operations.is_empty() || bench.operations.contains(operation);
-    possible.iter().copied().filter(is_wanted).collect()
-}
-
-fn goal(bench: &Bench, algorithm: Algorithm, size: Option<u64>) -> Goal {
-    let is_claimed = bench.claims.iter().any(|claim| {
-        let mut named = claim.algorithms.iter().chain(&claim.against);
-        let at_this_size = match size {
-            Some(size) => {
-                claim.operations != [Keygen]
-                    && (claim.sizes.is_empty() || claim.sizes.contains(&size))
-            }
-            None => claim.sizes.is_empty(),
-        };
-        at_this_size && (claim.against.is_empty() || named.any(|spec| spec.algorithm == algorithm))
-    });
-    match bench.runs {
-        Some(runs) => Goal::Exactly((runs - 1).max(1)),
-        None => Goal::AtLeast(if is_claimed { TURNS_FOR_A_CLAIM } else { 1 }),
-    }
-}
-
-fn check_size(algorithm: Algorithm, size: u64) -> Result<(), Error> {
-    let limit = match algorithm {
-        Algorithm::Signature(signature) if !Mode::default().streams(signature) => {
-            MAX_WHOLE_MESSAGE_BYTES
-        }
-        _ => MAX_FILE_BYTES,
-    };
-    if size > limit {
-        let (name, size, limit) = (name_of(algorithm), format_size(size), format_size(limit));
-        return Err(Error::Refused(format!(
-            "{name} is timed on files of at most {limit}, not {size}"
-        )));
-    }
-    Ok(())
 }

@@ -86,9 +86,14 @@ fn quick_algorithms_complete_a_handshake() {
 }
 
 #[test]
-#[ignore = "needs a minute: SLH-DSA signs slowly in a debug build"]
-fn every_slh_dsa_set_completes_a_handshake_under_a_small_ca() {
-    for leaf in SignatureAlgorithm::all().filter(|a| a.family() == SignatureFamily::SlhDsa) {
+#[ignore = "needs time: SLH-DSA signs slowly"]
+fn slh_dsa_sets_complete_a_handshake_under_a_small_ca() {
+    // Unoptimised, these three take minutes, so only `--release` includes them.
+    let is_too_slow =
+        |name: &str| cfg!(debug_assertions) && name.contains("SHAKE") && name.ends_with('s');
+    for leaf in SignatureAlgorithm::all()
+        .filter(|a| a.family() == SignatureFamily::SlhDsa && !is_too_slow(a.name()))
+    {
         let chain = Chain::issue(&ChainSpec {
             leaf,
             ..spec(ChainKind::Leaf, ED25519)

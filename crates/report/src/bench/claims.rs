@@ -29,6 +29,9 @@ pub(super) fn section(summaries: &[BenchSummary]) -> Section {
     section
         .table(verdicts(summaries, true))
         .table(cases.folded("Every case of every claim"));
+    if !section.is_empty() {
+        section.note("A ratio is the time of the algorithm that the claim is about, over that of the other. A claim with several cases shows their range.");
+    }
     section
 }
 
@@ -89,7 +92,7 @@ pub(super) fn tally(summaries: &[BenchSummary]) -> Option<String> {
                 }
             });
             format!(
-                "With {}, of {} {}.",
+                "With {}: of {}, {}.",
                 name(library),
                 count(own().count(), "claim"),
                 listed(&counts.collect::<Vec<_>>())

@@ -12,8 +12,8 @@ use crate::document::Section;
 use crate::text::{capitalised, listed};
 use crate::units::{self, count};
 
-/// Up to this many rows, a terminal shows each in full.
-const MOST_BRIEF_DETAILS: usize = 32;
+/// Of up to this many algorithms, a terminal shows every figure.
+const MOST_BRIEF_DETAILS: usize = 4;
 
 pub(crate) fn brief(saved: &Saved) -> Vec<Section> {
     let summaries = &saved.summary.sections.bench;
@@ -22,7 +22,7 @@ pub(crate) fn brief(saved: &Saved) -> Vec<Section> {
     let mut sections = vec![caveat];
     for summary in summaries {
         let mut section = Section::new(heading(saved, summary));
-        if summary.rows.len() <= MOST_BRIEF_DETAILS {
+        if distinct(summary.rows.iter().map(|row| &row.algorithm)).len() <= MOST_BRIEF_DETAILS {
             section.table(tables::details(summary));
         } else {
             for sheet in Sheet::all(summary) {
@@ -229,10 +229,13 @@ fn runs(summary: &BenchSummary) -> String {
             count(most, "run")
         ),
     };
-    let mut text = format!("Each time is the mean ± its standard error, of {span} after warm-up.");
-    if fewest == 1 {
-        text += " One without ± is of a single run; --trials sets the number.";
-    }
+    let mut text = match (fewest, most) {
+        (_, 1) => "Each time is of a single run.".to_owned(),
+        (1, _) => format!(
+            "Each time is the mean of {span}, ± its standard error where there are several."
+        ),
+        _ => format!("Each time is the mean of {span}, ± its standard error."),
+    };
     if !summary.finished {
         text += " The run was stopped early.";
     }

@@ -20,9 +20,7 @@ pub(super) fn times(summary: &BenchSummary, sheet: &Sheet, with_published: bool)
             .map(|&task| published(summary, algorithm, task))
             .collect();
         if let Some(first) = figures.iter().flatten().next().filter(|_| with_published) {
-            let show = |figure: &Option<&PublishedTime>| {
-                figure.map(|figure| with_error(figure.mean_ms, figure.sem_ms))
-            };
+            let show = |figure: &Option<&PublishedTime>| figure.map(as_published);
             lines.push((published_name(first), figures.iter().map(show).collect()));
         }
         add_lines(&mut table, algorithm, lines);
@@ -182,6 +180,12 @@ fn published_name(figure: &PublishedTime) -> String {
         true => "published".to_owned(),
         false => format!("published, for {}", figure.name),
     }
+}
+
+/// With all of the paper's digits.
+fn as_published(figure: &PublishedTime) -> String {
+    let error = figure.sem_ms.map(|sem| format!(" ± {sem}"));
+    format!("{}{} ms", figure.mean_ms, error.unwrap_or_default())
 }
 
 /// A label, and an entry for each column.
