@@ -22,6 +22,7 @@ const DEFAULT_NETWORKS: [&str; 3] = ["cable", "4g", "lossy-4g"];
 const DEFAULT_BUDGET: &str = "10%";
 const ASSUMED_DOCUMENT_BYTES: u64 = 50_000;
 /// Without loss or jitter, trials differ only by the order in which connections get their turn.
+/// A heavy page gets as few as six.
 const STEADY_TRIALS: u32 = 10;
 /// With them, a cell gets the most trials of these that fit in [`TARGET_TIME`].
 const UNSTEADY_TRIALS: [u32; 9] = [600, 400, 300, 200, 150, 100, 70, 50, 30];
@@ -285,7 +286,7 @@ fn choose_trials(study: &mut Study, resumed: Probability) -> Result<(), StudyErr
             if let Experiment::Trials(experiment) = experiment {
                 let steady = experiment.networks.iter().all(is_steady);
                 experiment.trials = match (steady, resumes_by_chance) {
-                    (true, false) => STEADY_TRIALS,
+                    (true, false) => STEADY_TRIALS.min(unsteady / 5),
                     (true, true) => unsteady / 3,
                     (false, _) => unsteady,
                 };
