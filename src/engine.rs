@@ -28,6 +28,9 @@ pub(crate) struct Choice {
     pub(crate) notice: Option<String>,
 }
 
+/// What `doctor` says of an engine: as JSON, and as a label and a text for each line.
+pub(crate) type Findings = (serde_json::Value, Vec<(&'static str, String)>);
+
 pub(crate) fn choose(flag: EngineFlag) -> Result<Choice, Failure> {
     if flag == EngineFlag::Model {
         return Ok(Choice {

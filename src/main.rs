@@ -4,6 +4,7 @@ mod commands;
 mod engine;
 mod exit;
 mod interrupt;
+mod manual;
 mod output;
 
 use std::process::ExitCode;

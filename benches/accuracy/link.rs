@@ -80,7 +80,7 @@ pub(crate) fn settings(score: &mut Score) {
         // Slow start is the same in both downloads, so the difference is the bottleneck's alone.
         let second = megabits * 125_000;
         let run = Run::of(&format!(
-            "{SUITE} --network rtt=10ms,rate={megabits}Mbit,queue=100000 --size {} --size {second} --trials 3",
+            "{SUITE} --network rtt=10ms,rate={megabits}Mbit --size {} --size {second} --trials 3",
             second / 2
         ));
         let median = |cell, figure: fn(&Sample) -> f64| quantile(run.cell(cell).map(figure), 0.5);

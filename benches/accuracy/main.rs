@@ -11,7 +11,9 @@ mod statistics;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn(&mut Score)); 7] = [
+type Part = fn(&mut Score);
+
+const PARTS: [(&str, Part); 7] = [
     ("round-trips", link::round_trips),
     ("link", link::settings),
     ("netem", link::published_percentiles),

@@ -5,14 +5,17 @@ mod doctor;
 mod exec;
 mod load;
 mod ls;
-mod manual;
 mod report;
 mod run;
 mod serve;
 mod site;
 mod validate;
 
-use crate::exit::Outcome;
+use clap::CommandFactory;
+
+use crate::Cli;
+use crate::exit::{Exit, Outcome};
+use crate::manual::Manual;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -38,10 +41,8 @@ pub(crate) enum Command {
     Doctor(doctor::Args),
     /// Check the model against the kernel, on cells drawn at random
     Validate(validate::Args),
-    /// Print a completion script for a shell
-    Completions(manual::CompletionArgs),
-    /// Write the manual pages to a folder
-    Man(manual::ManArgs),
+    #[command(flatten)]
+    Manual(Manual),
 }
 
 impl Command {
@@ -51,8 +52,7 @@ impl Command {
             Self::Report(args) => report::run(args),
             Self::Serve(args) => serve::run(args),
             Self::Exec(args) => exec::run(args),
-            Self::Completions(args) => manual::completions(args),
-            Self::Man(args) => manual::man(args),
+            Self::Manual(manual) => Ok(manual.run(Cli::command()).map(|()| Exit::Done)?),
             Self::Load(args) => load::run(*args),
             Self::LoadServer => load::serve(),
             Self::Bench(args) => bench::run(args),

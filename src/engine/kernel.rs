@@ -6,8 +6,9 @@ use pqlab_kernel::outside::{Curl, Nginx};
 use pqlab_kernel::{Error, Exec, SANDBOX_COMMAND};
 use pqlab_results::Sink;
 use pqlab_study::{Cell, Direction, Job, Path, Suite};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::Findings;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::{interrupt, output};
 
@@ -78,8 +79,7 @@ pub(crate) fn exec(
     Ok(Exit::Passed(report.exit_code))
 }
 
-/// What `doctor` says of this engine: as JSON, and as a label and a text for each line.
-pub(crate) fn examine() -> Result<(Value, Vec<(&'static str, String)>), Failure> {
+pub(crate) fn examine() -> Result<Findings, Failure> {
     let abilities = pqlab_kernel::probe()?;
     let test = pqlab_kernel::self_test()?;
     let canary = test.calibration;

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use anyhow::anyhow;
 use pqlab_results::Sink;
 use pqlab_study::{Cell, Job, Path, Suite};
-use serde_json::Value;
 
+use super::Findings;
 use crate::exit::{Failure, Outcome};
 
 pub(crate) fn act_as_sandbox() -> Option<Outcome> {
@@ -36,7 +36,7 @@ pub(crate) fn exec(
     Err(missing())
 }
 
-pub(crate) fn examine() -> Result<(Value, Vec<(&'static str, String)>), Failure> {
+pub(crate) fn examine() -> Result<Findings, Failure> {
     Err(missing())
 }
 

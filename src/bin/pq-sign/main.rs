@@ -2,6 +2,8 @@
 
 mod generate;
 mod ls;
+#[path = "../../manual.rs"]
+mod manual;
 mod options;
 mod sign;
 mod terminal;
@@ -10,7 +12,7 @@ mod verify;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use pqlab_crypto::Error;
 
 /// Signs and verifies files with ML-DSA, SLH-DSA, Falcon, RSA, ECDSA or Ed25519.
@@ -38,6 +40,8 @@ enum Command {
     Sign(sign::Args),
     /// Check a file's signature
     Verify(verify::Args),
+    #[command(flatten)]
+    Manual(manual::Manual),
 }
 
 type Outcome = Result<ExitCode, Failure>;
@@ -80,6 +84,10 @@ fn main() -> ExitCode {
         Command::GenerateKeypair(args) => generate::run(&args, json),
         Command::Sign(args) => sign::run(&args, json),
         Command::Verify(args) => verify::run(&args, json),
+        Command::Manual(manual) => manual
+            .run(Cli::command())
+            .map(|()| ExitCode::SUCCESS)
+            .map_err(Failure::failed),
     };
     outcome.unwrap_or_else(|failure| {
         terminal::note(&format!("error: {}", failure.message));

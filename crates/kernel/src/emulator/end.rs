@@ -1,5 +1,6 @@
 //! One end of a wire, and its turns on a processor.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use cpu_time::ThreadTime;
@@ -7,6 +8,9 @@ use pqlab_traffic::{Spawner, Tasks};
 
 use super::Appointment;
 use crate::net::host::KernelHost;
+
+/// Anything shorter is no other program's time slice, and is not worth a system call to find.
+const SHORTEST_THEFT: Duration = Duration::from_micros(100);
 
 /// An end that is another program has no tasks, and uses only the host's lag.
 pub(crate) struct End {
@@ -65,8 +69,8 @@ pub(super) struct Shift {
 
 impl Shift {
     pub(super) fn work(&mut self) {
-        let cpu = ThreadTime::now();
         self.began = Instant::now();
+        let cpu = cpu_shortly_before(self.began);
         let lag = self
             .began
             .saturating_duration_since(self.due)
@@ -75,9 +79,19 @@ impl Shift {
         self.tasks.run(self.began - lag);
         self.ended = Instant::now();
         let took = self.ended - self.began;
-        // Anything shorter is no other program's time slice, and is not worth a system call.
-        if took > Duration::from_micros(100) {
+        if took > SHORTEST_THEFT {
             self.stolen = took.saturating_sub(cpu.elapsed());
         }
     }
+}
+
+/// This thread's CPU clock, as it stood no more than [`SHORTEST_THEFT`] ago.
+fn cpu_shortly_before(now: Instant) -> ThreadTime {
+    thread_local! {
+        static LAST_READ: Cell<Option<(Instant, ThreadTime)>> = const { Cell::new(None) };
+    }
+    let fresh = LAST_READ.get().filter(|(at, _)| now - *at < SHORTEST_THEFT);
+    let reading = fresh.unwrap_or_else(|| (now, ThreadTime::now()));
+    LAST_READ.set(Some(reading));
+    reading.1
 }

@@ -36,6 +36,8 @@ pub(crate) use timekeeper::Timekeeper;
 pub(crate) use wire::Wire;
 use worker::Worker;
 
+const MOST_COALESCED: usize = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct WireId(usize);
 
@@ -221,14 +223,21 @@ impl Emulator {
             return Ok(());
         }
         let now = Instant::now();
-        let Some((arrived, packet)) = wire.arrive(sends, now) else {
-            return Ok(());
-        };
-        self.device.deliver(&packet)?;
+        let until = now.min(due + wire.coalescing(sends));
+        let mut last_arrival = None;
+        for (arrived, packet) in
+            std::iter::from_fn(|| wire.arrive(sends, until, now)).take(MOST_COALESCED)
+        {
+            self.device.deliver(&packet)?;
+            last_arrival = Some(arrived);
+            if until == due {
+                break;
+            }
+        }
         let receiver = EndId(wire_id, sends.reverse());
         self.collect(now, Some(receiver));
         self.book(id);
-        self.wake_sockets(Some((receiver, arrived)))
+        self.wake_sockets(last_arrival.map(|arrived| (receiver, arrived)))
     }
 
     /// Puts what the kernel has sent on its links. `actor` is the end that we have just prompted.
@@ -249,10 +258,10 @@ impl Emulator {
     fn wake_sockets(&mut self, cause: Option<(EndId, Instant)>) -> io::Result<()> {
         let mut events = [EpollEvent::empty(); 32];
         let count = self.epoll.wait(&mut events, EpollTimeout::ZERO)?;
-        for token in events[..count].iter().map(EpollEvent::data) {
-            let id = EndId::from_host_id(KernelHost::id_of(token));
+        for event in &events[..count] {
+            let id = EndId::from_host_id(KernelHost::id_of(event.data()));
             if let Some(wire) = self.wires.get_mut(id.0.0) {
-                wire.ends[id.1].host.wake(token);
+                wire.ends[id.1].host.wake(event);
                 // Any other event is the echo of the end's own last act, so its clock runs on.
                 let since = cause
                     .filter(|(receiver, _)| *receiver == id)

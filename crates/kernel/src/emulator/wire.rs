@@ -12,6 +12,11 @@ use super::timekeeper::Timekeeper;
 use crate::net::address::Slot;
 use crate::net::device::Outbound;
 
+/// One at a time, a receiver acknowledges the same packets in every run, but a gigabit is out of reach.
+/// So deep into a long transfer, packets that are overdue go in batches, as from a network card.
+const PACKETS_BEFORE_COALESCING: u64 = 2000;
+const COALESCING: Duration = Duration::from_micros(200);
+
 pub(crate) struct Wire {
     /// Each is indexed by the direction in which it sends.
     pub(crate) ends: Both<End>,
@@ -107,13 +112,24 @@ impl Wire {
         self.link.next_due(direction).map(|due| self.opened + due)
     }
 
-    /// Takes a packet off the link, and returns it with its time of arrival on the receiver's clock.
+    /// How far apart overdue packets may be, and still be delivered together.
+    pub(super) fn coalescing(&self, direction: Direction) -> Duration {
+        if self.link.counters()[direction].packets > PACKETS_BEFORE_COALESCING {
+            COALESCING
+        } else {
+            Duration::ZERO
+        }
+    }
+
+    /// Takes a packet that was due `by` then off the link, and returns it with its time of arrival
+    /// on the receiver's clock.
     pub(super) fn arrive(
         &mut self,
         direction: Direction,
+        by: Instant,
         now: Instant,
     ) -> Option<(Instant, Vec<u8>)> {
-        let (due, packet) = self.link.release(direction, now - self.opened)?;
+        let (due, packet) = self.link.release(direction, by - self.opened)?;
         let arrived = self.timekeeper.forgive(self.opened + due, now);
         let receiver = &mut self.ends[direction.reverse()];
         match receiver.tasks {

@@ -192,7 +192,7 @@ impl<'a> Attempt<'a> {
             }
             _ => 1.0,
         };
-        wire.timekeeper.error() + canary.mul_f64(round_trips)
+        (wire.timekeeper.error() + canary.mul_f64(round_trips)).min(time)
     }
 
     /// A server that has died or stalled ends the run: its trials would say nothing about the suite.

@@ -29,6 +29,7 @@ pub(super) struct Canary {
     reports: mpsc::Receiver<Duration>,
     errors: Vec<Duration>,
     recent: Duration,
+    least: Duration,
 }
 
 impl Canary {
@@ -64,6 +65,7 @@ impl Canary {
             reports,
             errors: Vec::new(),
             recent: Duration::ZERO,
+            least: Duration::MAX,
         })
     }
 
@@ -73,15 +75,23 @@ impl Canary {
             &self.errors[self.errors.len().saturating_sub(RECENT)..],
             0.5,
         );
+        if self.has_reported() {
+            self.least = self.least.min(self.recent);
+        }
     }
 
     pub(super) fn has_reported(&self) -> bool {
         self.errors.len() >= FEWEST
     }
 
-    /// The median error of a round trip, over the last half second.
-    pub(super) fn recent_error(&self) -> Duration {
-        self.recent
+    /// The median error of a round trip, over the last half second. A trial that runs alone keeps
+    /// the canary waiting, which is no error of its own, so it gets the best half second so far.
+    pub(super) fn error(&self, for_a_trial_alone: bool) -> Duration {
+        if for_a_trial_alone {
+            self.least
+        } else {
+            self.recent
+        }
     }
 
     pub(super) fn is_strained(&self) -> bool {

@@ -10,6 +10,7 @@ mod self_test;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use pqlab_results::{Record, Sink};
 use pqlab_study::{Cell, Job};
 
@@ -67,6 +68,7 @@ pub(crate) fn measure(mut inside: Inside, job: &Job, outbox: &Outbox) -> Result<
         attempts: HashMap::new(),
         device_drops: 0,
         most_in_flight: 0,
+        last_report: (Instant::now(), ThreadTime::now()),
     };
     let outcome = lab.run(deadline);
     outbox.send(Record::Calibration(
@@ -85,6 +87,7 @@ struct Lab<'a> {
     attempts: HashMap<WireId, Attempt<'a>>,
     device_drops: u64,
     most_in_flight: usize,
+    last_report: (Instant, ThreadTime),
 }
 
 impl Lab<'_> {
@@ -152,6 +155,9 @@ impl Lab<'_> {
             self.outbox.send(Record::Progress {
                 in_flight: self.attempts.len(),
             });
+            let (since, cpu) = std::mem::replace(&mut self.last_report, (now, ThreadTime::now()));
+            self.scheduler
+                .note_busy_share(now, cpu.elapsed().div_duration_f64(now - since));
             self.rigs.check_servers()?;
             let drops = self.inside.emulator.device_drops()?;
             if drops > std::mem::replace(&mut self.device_drops, drops) {
@@ -166,9 +172,8 @@ impl Lab<'_> {
         let Some(attempt) = self.attempts.get_mut(&id) else {
             return Ok(());
         };
-        let Some(ending) =
-            attempt.review(self.inside.emulator.wire(id), self.canary.recent_error())?
-        else {
+        let canary = self.canary.error(attempt.turn.runs_alone());
+        let Some(ending) = attempt.review(self.inside.emulator.wire(id), canary)? else {
             return Ok(());
         };
         let turn = attempt.turn;

@@ -32,8 +32,16 @@ struct Shared {
     epoll: Arc<Epoll>,
     device: Arc<Device>,
     spawner: Spawner,
-    wakers: Mutex<Slab<Option<Waker>>>,
+    wakers: Mutex<Slab<Watcher>>,
     lag_nanos: AtomicU64,
+}
+
+#[derive(Default)]
+struct Watcher {
+    waker: Option<Waker>,
+    /// How many times the socket has changed.
+    changes: u64,
+    has_ended: bool,
 }
 
 impl KernelHost {
@@ -53,10 +61,15 @@ impl KernelHost {
         (token >> 32) as u32
     }
 
-    pub(crate) fn wake(&self, token: u64) {
+    pub(crate) fn wake(&self, event: &EpollEvent) {
+        let ends = EpollFlags::EPOLLRDHUP | EpollFlags::EPOLLERR;
         let waker = lock(&self.0.wakers)
-            .get_mut(token as u32 as usize)
-            .and_then(Option::take);
+            .get_mut(event.data() as u32 as usize)
+            .and_then(|watcher| {
+                watcher.changes += 1;
+                watcher.has_ended |= event.events().intersects(ends);
+                watcher.waker.take()
+            });
         if let Some(waker) = waker {
             waker.wake();
         }
@@ -104,9 +117,12 @@ impl KernelHost {
     pub(super) fn watch(&self, socket: impl AsFd) -> io::Result<Watch> {
         let watch = Watch {
             host: self.clone(),
-            index: lock(&self.0.wakers).insert(None),
+            index: lock(&self.0.wakers).insert(Watcher::default()),
         };
-        let interest = EpollFlags::EPOLLIN | EpollFlags::EPOLLOUT | EpollFlags::EPOLLET;
+        let interest = EpollFlags::EPOLLIN
+            | EpollFlags::EPOLLOUT
+            | EpollFlags::EPOLLRDHUP
+            | EpollFlags::EPOLLET;
         self.0.epoll.add(
             socket,
             EpollEvent::new(interest, u64::from(self.0.id) << 32 | watch.index as u64),
@@ -124,8 +140,11 @@ pub(super) struct Watch {
 
 impl Watch {
     /// To be called before trying the socket, so that a change just after the try is not missed.
-    pub(super) fn wake_on_change(&self, waker: &Waker) {
-        lock(&self.host.0.wakers)[self.index] = Some(waker.clone());
+    /// Returns how many changes there have been, unless the last there will be has come.
+    pub(super) fn wake_on_change(&self, waker: &Waker) -> Option<u64> {
+        let watcher = &mut lock(&self.host.0.wakers)[self.index];
+        watcher.waker = Some(waker.clone());
+        (!watcher.has_ended).then_some(watcher.changes)
     }
 }
 

@@ -11,6 +11,7 @@ use netlink_packet_route::route::{
     RouteAddress, RouteAttribute, RouteHeader, RouteMessage, RouteMetric, RouteProtocol,
     RouteScope, RouteType,
 };
+use netlink_packet_route::tc::{TcAttribute, TcHandle, TcMessage};
 use netlink_packet_route::{AddressFamily, RouteNetlinkMessage};
 use netlink_sys::Socket;
 use netlink_sys::protocols::NETLINK_ROUTE;
@@ -68,6 +69,7 @@ impl Routes {
             LinkAttribute::GsoMaxSegs(1),
         ];
         routes.bring_up(routes.device, settings)?;
+        routes.remove_queueing()?;
         for direction in Direction::BOTH {
             let mut address = AddressMessage::default();
             address.header.family = AddressFamily::Inet;
@@ -110,6 +112,19 @@ impl Routes {
         ];
         self.request(
             RouteNetlinkMessage::NewRoute(route),
+            NLM_F_CREATE | NLM_F_REPLACE,
+        )
+    }
+
+    /// The host's default discipline may pace or drop, and any costs time. Links do all the queueing.
+    fn remove_queueing(&self) -> io::Result<()> {
+        let mut discipline = TcMessage::with_index(self.device as i32);
+        discipline.header.parent = TcHandle::ROOT;
+        discipline
+            .attributes
+            .push(TcAttribute::Kind("noqueue".into()));
+        self.request(
+            RouteNetlinkMessage::NewQueueDiscipline(discipline),
             NLM_F_CREATE | NLM_F_REPLACE,
         )
     }

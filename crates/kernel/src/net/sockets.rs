@@ -26,7 +26,11 @@ fn poll_io<T>(
     action: impl FnOnce() -> io::Result<T>,
 ) -> Poll<io::Result<T>> {
     watch.wake_on_change(context.waker());
-    match action() {
+    pending_if_blocked(action())
+}
+
+fn pending_if_blocked<T>(outcome: io::Result<T>) -> Poll<io::Result<T>> {
+    match outcome {
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => Poll::Pending,
         outcome => Poll::Ready(outcome),
     }
@@ -35,6 +39,8 @@ fn poll_io<T>(
 pub(super) struct TcpStream {
     socket: Socket,
     watch: Watch,
+    /// The change after which a short read emptied it. Until the next, reading is a wasted call.
+    emptied_at: Option<u64>,
 }
 
 impl TcpStream {
@@ -68,18 +74,25 @@ impl TcpStream {
         Ok(Self {
             watch: host.watch(&socket)?,
             socket,
+            emptied_at: None,
         })
     }
 }
 
 impl AsyncRead for TcpStream {
     fn poll_read(
-        self: Pin<&mut Self>,
+        mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let read = ready!(poll_io(&self.watch, context, || (&self.socket)
-            .read(buffer.initialize_unfilled())))?;
+        let change = self.watch.wake_on_change(context.waker());
+        if change.is_some() && self.emptied_at == change {
+            return Poll::Pending;
+        }
+        let read = ready!(pending_if_blocked(
+            (&self.socket).read(buffer.initialize_unfilled())
+        ))?;
+        self.emptied_at = change.filter(|_| read < buffer.remaining());
         buffer.advance(read);
         Poll::Ready(Ok(()))
     }

@@ -17,6 +17,7 @@ const MOST_IN_FLIGHT: usize = 1000;
 /// Shares of one core.
 const FULL_BUDGET: f64 = 0.4;
 const LEAST_BUDGET: f64 = 0.1;
+const TOO_BUSY: f64 = 0.7;
 const BACKOFF: f64 = 0.8;
 const RECOVERY_A_SECOND: f64 = 0.05;
 /// One stall disturbs many trials at once, and is one reason to back off.
@@ -44,6 +45,10 @@ pub(super) struct Turn {
 }
 
 impl Turn {
+    pub(super) fn runs_alone(&self) -> bool {
+        self.demand.alone
+    }
+
     pub(super) fn is_last(&self) -> bool {
         self.attempt == MOST_ATTEMPTS
     }
@@ -150,6 +155,11 @@ impl Scheduler {
         self.adapt(now, !turn.demand.alone);
     }
 
+    /// Demands are only forecasts, and a slower machine shows here before it shows as error.
+    pub(super) fn note_busy_share(&mut self, now: Instant, share: f64) {
+        self.adapt(now, share > TOO_BUSY && self.in_flight > 1);
+    }
+
     pub(super) fn adapt(&mut self, now: Instant, is_strained: bool) {
         self.budget +=
             RECOVERY_A_SECOND * (now - std::mem::replace(&mut self.adapted, now)).as_secs_f64();
@@ -231,3 +241,6 @@ fn interleave(job: &Job, demands: &mut HashMap<CellId, Demand>) -> VecDeque<Tria
 fn scramble(value: impl std::hash::Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
+
+#[cfg(test)]
+mod tests;
