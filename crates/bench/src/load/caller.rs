@@ -112,10 +112,10 @@ impl Caller {
         } else {
             1
         };
+        let mut answered = false;
         for _ in 0..self.suite.requests.max(fewest) {
-            let mut answered = false;
             match connection.fetch(Fetch::of(0), || answered = true).await {
-                Err(_) if answered && self.takes_any_answer => break,
+                Err(_) if answered && self.takes_any_answer => {}
                 outcome => outcome?,
             }
         }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use cpu_time::ThreadTime;
 use pqlab_results::{LoadRow, LoadStep, LoadedServer, Status};
 use pqlab_study::{Load, Probability, Suite};
+use pqlab_traffic::Connection;
 
 use super::caller::{Caller, Failure, Settings};
 use super::pacer::{Schedule, runtime};
@@ -17,9 +18,9 @@ const WARM_UP_HANDSHAKES: u64 = 20;
 const WARM_UP_TIME: Duration = Duration::from_secs(1);
 /// Full handshakes at once, each of which earns a ticket or two.
 const TICKET_EARNERS: u32 = 16;
-/// Connections held open to weigh them. Fewer than the least would drown in the allocator's steps.
-const WEIGHED: std::ops::RangeInclusive<usize> = 50..=500;
-const WEIGHING_TIME: Duration = Duration::from_secs(2);
+/// Connections in each half of a weighing. Fewer would drown in the allocator's steps.
+const WEIGHED: std::ops::RangeInclusive<usize> = 25..=250;
+const WEIGHING_TIME: Duration = Duration::from_secs(1);
 /// The client takes another thread before one would be busier than this.
 const THREAD_LOAD: f64 = 0.5;
 
@@ -193,20 +194,34 @@ impl<'a> Subject<'a> {
     /// The server's memory for a connection that is idle after one request. They are opened one
     /// at a time, before any load, so that no memory of a past or present handshake is counted.
     async fn weigh_connections(&self) -> Option<f64> {
-        let before = self.peer.process.memory_bytes()?;
-        let start = Instant::now();
-        let mut open = Vec::new();
-        while open.len() < *WEIGHED.end() && start.elapsed() < WEIGHING_TIME {
-            match self.caller.call(self.pause().await, false).await {
-                Ok((_, connection)) => open.push(connection),
-                Err(_) => break,
-            }
+        // The user's own server serves every suite, and would reuse what the first one freed.
+        let is_fresh = self.peer.server != LoadedServer::Target;
+        if !is_fresh && self.place > 0 {
+            return None;
         }
+        let mut open = Vec::new();
+        let halves = [
+            self.weigh_half(&mut open).await,
+            self.weigh_half(&mut open).await,
+        ];
         // Running out of files here only makes the count smaller.
         self.caller.host.ran_out_of_sockets();
+        steady_weight([halves[0]?, halves[1]?], is_fresh)
+    }
+
+    /// Opens more connections, and gives the server's growth for each.
+    async fn weigh_half(&self, open: &mut Vec<Connection>) -> Option<f64> {
+        let before = self.peer.process.memory_bytes()?;
+        let (start, mut count) = (Instant::now(), 0);
+        while count < *WEIGHED.end() && start.elapsed() < WEIGHING_TIME {
+            let (_, connection) = self.caller.call(self.pause().await, false).await.ok()?;
+            open.push(connection);
+            count += 1;
+        }
         let growth = self.peer.process.memory_bytes()?.checked_sub(before)?;
-        let is_telling = growth > 0 && WEIGHED.contains(&open.len());
-        is_telling.then(|| (growth as f64 / open.len() as f64).round())
+        WEIGHED
+            .contains(&count)
+            .then(|| growth as f64 / count as f64)
     }
 
     /// Fills the client's wallet, and proves that the server takes a ticket back.
@@ -245,5 +260,25 @@ impl<'a> Subject<'a> {
         let what = format!("did not serve {} ({})", self.label(), failure.detail);
         let process = &self.peer.process;
         LoadError::Server(process.ending().unwrap_or_else(|| process.explain(&what)))
+    }
+}
+
+/// A server that has been busy before first uses up the memory that it freed, and so grows too
+/// little, or unevenly. No figure is better than that one.
+fn steady_weight([first, second]: [f64; 2], is_fresh: bool) -> Option<f64> {
+    let is_steady = first.min(second) >= 0.8 * first.max(second);
+    let mean = first.midpoint(second).round();
+    (mean > 0.0 && (is_fresh || is_steady)).then_some(mean)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_used_server_that_grows_unevenly_or_not_at_all_has_no_weight() {
+        assert_eq!(steady_weight([20_000.0, 22_000.0], false), Some(21_000.0));
+        assert_eq!(steady_weight([1000.0, 21_000.0], false), None);
+        assert_eq!(steady_weight([0.0, 0.0], false), None);
     }
 }

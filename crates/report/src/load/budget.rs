@@ -3,9 +3,9 @@
 use pqlab_results::{Capacity, LoadComparison, LoadSummary, LoadedServer, RoundChange};
 use pqlab_study::Load;
 
-use super::whole;
+use super::{is_noise, signed_share, whole};
 use crate::text::{capitalised, listed};
-use crate::units::{self, Unit};
+use crate::units;
 
 pub(super) fn sentences(load: &Load, found: &LoadSummary) -> Vec<String> {
     let Some(baseline) = found.suites.first() else {
@@ -119,33 +119,33 @@ fn for_handshakes(comparison: &LoadComparison, baseline: &str) -> String {
     format!(
         "budget {percent} CPU for handshakes with {suites}{}: {} cores for each 1,000 a \
          second, with {traffic}",
-        doubt(&cpu),
+        cpu_doubt(&cpu),
         units::signed(units::number(cpu.difference.value / 1e3)),
     )
 }
 
 fn for_service(found: &LoadSummary, capacity: &Capacity, baseline: &str) -> String {
     let profile = &found.profiles[0];
-    let with_share = |change: &RoundChange, size: String, noun: &str| {
+    let with_share = |change: &RoundChange, size: String, noun: &str, doubt: &str| {
         let size = more(change.difference.value, size);
-        format!("{size} {noun} ({}{})", super::share(change), doubt(change))
+        format!("{size} {noun} ({}{doubt})", super::share(change))
+    };
+    let in_bytes = |change: &RoundChange, noun: &str| {
+        with_share(
+            change,
+            units::bytes(change.difference.value.abs()),
+            noun,
+            "",
+        )
     };
     let mut parts = Vec::new();
-    parts.extend(
-        capacity
-            .cores
-            .map(|cores| with_share(&cores, units::number(cores.difference.value.abs()), "cores")),
-    );
-    let traffic = capacity.bytes_per_month;
-    let size = Unit::Bytes.show(traffic.difference.value.abs());
-    parts.push(with_share(&traffic, size, "traffic a month"));
-    parts.extend(capacity.stored_keys.as_ref().map(|keys| {
-        with_share(
-            &keys.bytes,
-            units::bytes(keys.bytes.difference.value.abs()),
-            "in stored keys",
-        )
+    parts.extend(capacity.cores.map(|cores| {
+        let size = units::number(cores.difference.value.abs());
+        with_share(&cores, size, "cores", cpu_doubt(&cores))
     }));
+    parts.push(in_bytes(&capacity.bytes_per_month, "traffic a month"));
+    let keys = capacity.stored_keys.as_ref();
+    parts.extend(keys.map(|keys| in_bytes(&keys.bytes, "in stored keys")));
     let price = capacity.price_per_month().difference.value;
     let assumed = profile.inputs.iter().filter(|input| input.assumed).count();
     format!(
@@ -171,11 +171,7 @@ fn for_service(found: &LoadSummary, capacity: &Capacity, baseline: &str) -> Stri
 fn range(mut shares: Vec<(f64, &Capacity)>, noun: &str) -> Option<String> {
     shares.sort_by(|a, b| a.0.total_cmp(&b.0));
     let end = |(share, capacity): &(f64, &Capacity)| {
-        format!(
-            "{} ({})",
-            units::signed(units::percent(share * 100.0)),
-            capacity.profile
-        )
+        format!("{} ({})", signed_share(*share), capacity.profile)
     };
     Some(format!(
         "from {} to {} in {noun}",
@@ -188,12 +184,10 @@ fn more(sign: f64, size: String) -> String {
     size + if sign < 0.0 { " less" } else { " more" }
 }
 
-/// Says so where the rounds could not tell a change from none.
-fn doubt(change: &RoundChange) -> &'static str {
+fn cpu_doubt(change: &RoundChange) -> &'static str {
     match change.difference.interval {
-        Some(interval) if interval.low < 0.0 && interval.high > 0.0 => {
-            ", which is within this run's noise"
-        }
-        _ => "",
+        None => ", from too few rounds to be sure",
+        Some(_) if is_noise(change) => ", which is within this run's noise",
+        Some(_) => "",
     }
 }

@@ -4,7 +4,7 @@ use pqlab_results::{Capacity, LoadSummary, Profile, RoundChange};
 use pqlab_study::{Load, format_percent};
 
 use super::tables::{by_suite, named};
-use super::{budget, or_unknown, share};
+use super::{budget, is_noise, or_unknown, share};
 use crate::chart::Palette;
 use crate::document::{Column, Entry, Section, Table, Tone};
 use crate::units::{self, Unit};
@@ -76,7 +76,11 @@ fn overview(found: &LoadSummary) -> Table {
             .chain(figures.map(Column::number)),
     );
     for comparison in &found.comparisons {
-        table.group(format!("Extra for {}", comparison.suite));
+        let doubt = match comparison.server_cpu_us.as_ref().is_some_and(is_noise) {
+            true => " (cores within this run's noise)",
+            false => "",
+        };
+        table.group(format!("Extra for {}{doubt}", comparison.suite));
         for profile in &found.profiles {
             let Some(capacity) = under(found, profile).find(|c| c.suite == comparison.suite) else {
                 continue;

@@ -157,12 +157,18 @@ fn difference(unit: Unit, difference: Estimate) -> String {
 
 /// `+15.0%`, for a change whose interval is shown elsewhere.
 fn share(change: &RoundChange) -> String {
-    or_unknown(
-        change
-            .increase()
-            .map(|increase| match increase.value * 100.0 {
-                tiny if tiny != 0.0 && tiny.abs() < 0.1 => units::signed(units::number(tiny) + "%"),
-                percent => units::signed(units::percent(percent)),
-            }),
-    )
+    or_unknown(change.increase().map(|share| signed_share(share.value)))
+}
+
+/// A tiny share of a large service is still money, so it keeps its digits.
+fn signed_share(fraction: f64) -> String {
+    units::signed(match fraction * 100.0 {
+        tiny if tiny != 0.0 && tiny.abs() < 0.1 => units::number(tiny) + "%",
+        percent => units::percent(percent),
+    })
+}
+
+/// Whether the rounds could not tell a change from none.
+fn is_noise(change: &RoundChange) -> bool {
+    (change.difference.interval).is_some_and(|interval| interval.low < 0.0 && interval.high > 0.0)
 }
