@@ -38,6 +38,11 @@ fn main() -> Result<(), Box<dyn Error>> {
             time_limit: None,
             capture_folder: None,
         };
+        let mut cells = job.trials.iter().map(|trial| &job.cells[trial.cell.0]);
+        if let Err(refusal) = cells.try_for_each(pqlab_model::check) {
+            println!("{:<14} {refusal}", experiment.name());
+            continue;
+        }
         let started = Instant::now();
         let Totals {
             trials,

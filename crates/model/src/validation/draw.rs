@@ -12,7 +12,7 @@ use pqlab_study::{
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-use super::range::{INITCWND, KBIT_PER_S, MOST_BYTES, MOST_LOSS, RTT_MS};
+use super::range::{INITCWND, KBIT_PER_S, MOST_BYTES, MOST_LOSS, RTT_MS, most_bytes_at_lab_pace};
 
 /// A transfer is drawn only as large as should end in about this time.
 const LONGEST_TRANSFER_SECONDS: f64 = 12.0;
@@ -35,7 +35,9 @@ pub(super) fn cell(draws: &mut ChaCha8Rng, is_lossy: bool) -> Drawn {
     } else {
         MOST_BYTES
     };
-    let most_bytes = most_bytes.min((speed * LONGEST_TRANSFER_SECONDS) as u64);
+    let most_bytes = most_bytes
+        .min((speed * LONGEST_TRANSFER_SECONDS) as u64)
+        .min(most_bytes_at_lab_pace(&path));
     let is_page = draws.random_ratio(1, 8);
     let work = match is_page {
         true => Work::Page(Arc::new(page(draws, most_bytes.min(MOST_LOSSY_BYTES)))),

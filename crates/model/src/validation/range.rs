@@ -15,6 +15,17 @@ pub(super) const MOST_LOSS: f64 = 0.05;
 pub(super) const MOST_BYTES: u64 = 10_000_000;
 pub(super) const INITCWND: RangeInclusive<u32> = 4..=64;
 
+/// Beyond about this rate the machine, not the path, sets the pace of a measurement.
+const LAB_MBIT_PER_S: u64 = 200;
+
+/// On a path faster than the lab, a transfer that lasts a few round trips never reaches that pace.
+pub(super) fn most_bytes_at_lab_pace(path: &Path) -> u64 {
+    match path.rate.down {
+        Some(rate) if rate.bits_per_second() <= LAB_MBIT_PER_S * 1_000_000 => u64::MAX,
+        _ => 4 * path.rtt.as_micros() as u64 * LAB_MBIT_PER_S / 8,
+    }
+}
+
 /// One warning for each way in which some of these cells leave the validated range.
 pub(crate) fn warnings(cells: &[&Cell]) -> Vec<String> {
     let mut counts = BTreeMap::<String, usize>::new();
@@ -63,6 +74,12 @@ fn departures(cell: &Cell) -> Vec<String> {
         (
             path.loss.up.get().max(path.loss.down.get()) > MOST_LOSS,
             format!("loss over {}", format_percent(MOST_LOSS)),
+        ),
+        (
+            cell.work.size_bytes() > most_bytes_at_lab_pace(path) && path.loss.down.get() == 0.0,
+            format!(
+                "transfers that outrun {LAB_MBIT_PER_S} Mbit/s (the machine's own speed then counts)"
+            ),
         ),
         (path.burst.is_some(), "loss in bursts".into()),
         (!path.jitter.is_zero(), "jitter".into()),

@@ -124,13 +124,25 @@ fn no_trial_starts_after_the_time_limit() {
 
 #[test]
 fn a_prediction_outside_the_validated_range_is_warned_of() {
-    let job = job(cell(classical(), "rtt=0ms,loss=8%", Work::Download(0)), 1);
-    let warnings: Vec<_> = (records(&job).into_iter())
-        .filter_map(|record| match record {
+    let warnings = |network, bytes| -> Vec<_> {
+        let only_warnings = |record| match record {
             Record::Warning(text) => Some(text),
             _ => None,
-        })
-        .collect();
-    assert_eq!(warnings.len(), 2, "{warnings:?}");
-    assert!(warnings[0].contains("loss over 5%") && warnings[1].contains("round trips under"));
+        };
+        let job = job(cell(classical(), network, Work::Download(bytes)), 1);
+        records(&job)
+            .into_iter()
+            .filter_map(only_warnings)
+            .collect()
+    };
+    for (network, bytes, reason) in [
+        ("rtt=0ms", 0, "round trips under 4ms"),
+        ("rtt=50ms,loss=8%", 0, "loss over 5%"),
+        ("rtt=50ms,jitter=1ms", 0, "jitter"),
+        ("rtt=50ms,rate=100Mbit", 11_000_000, "transfers over 10MB"),
+        ("rtt=5ms", 1_000_000, "outrun 200 Mbit/s"),
+    ] {
+        let found = warnings(network, bytes);
+        assert!(found.len() == 1 && found[0].contains(reason), "{found:?}");
+    }
 }
