@@ -287,8 +287,17 @@ impl Session {
             .zip(&self.origins)
             .filter_map(|(setup, state)| Some((setup.ends()?, state)));
         for (ends, state) in secure {
-            for (index, witness) in lock(&state.client).handshakes.iter().enumerate() {
-                // A browser's later connections resume if a ticket came in time, and may never be needed.
+            let mut handshakes = lock(&state.client).handshakes.clone();
+            // Any of a browser's connections may be the one that shows whether it has been here before.
+            if let Work::Page(_) = self.prepared.work {
+                handshakes.sort_by_cached_key(|witness| {
+                    witness.negotiated().map_or(2, |negotiated| {
+                        u8::from(negotiated.resumed != state.resumes)
+                    })
+                });
+            }
+            for (index, witness) in handshakes.iter().enumerate() {
+                // A browser's other connections resume if a ticket came in time, and may never be needed.
                 let is_extra = index > 0 && matches!(self.prepared.work, Work::Page(_));
                 match witness.negotiated() {
                     Some(negotiated) => negotiated.check(

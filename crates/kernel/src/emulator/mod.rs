@@ -7,6 +7,7 @@
 
 mod capture;
 mod end;
+mod merge;
 mod resends;
 mod timekeeper;
 mod wire;
@@ -224,20 +225,18 @@ impl Emulator {
         }
         let now = Instant::now();
         let until = now.min(due + wire.coalescing(sends));
-        let mut last_arrival = None;
-        for (arrived, packet) in
-            std::iter::from_fn(|| wire.arrive(sends, until, now)).take(MOST_COALESCED)
-        {
-            self.device.deliver(&packet)?;
-            last_arrival = Some(arrived);
-            if until == due {
-                break;
-            }
-        }
+        let most = if until > due { MOST_COALESCED } else { 1 };
+        let (arrivals, packets): (Vec<_>, Vec<_>) =
+            std::iter::from_fn(|| wire.arrive(sends, until, now))
+                .take(most)
+                .unzip();
+        merge::merge(packets)
+            .iter()
+            .try_for_each(|packet| self.device.deliver(packet))?;
         let receiver = EndId(wire_id, sends.reverse());
         self.collect(now, Some(receiver));
         self.book(id);
-        self.wake_sockets(last_arrival.map(|arrived| (receiver, arrived)))
+        self.wake_sockets(arrivals.last().map(|arrived| (receiver, *arrived)))
     }
 
     /// Puts what the kernel has sent on its links. `actor` is the end that we have just prompted.

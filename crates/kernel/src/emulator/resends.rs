@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use etherparse::{IpNumber, Ipv4HeaderSlice, TcpHeaderSlice};
 use pqlab_link::Direction;
 
+use super::merge::Segment;
 use crate::net::address::Slot;
 
 #[derive(Default)]
@@ -20,9 +20,18 @@ impl Resends {
     }
 
     pub(super) fn note(&mut self, slot: Slot, direction: Direction, packet: &[u8]) {
-        let Some((header, length)) = segment(packet).filter(|(_, length)| *length > 0) else {
+        let Some(Segment {
+            tcp: header,
+            payload,
+            ..
+        }) = Segment::of(packet)
+        else {
             return;
         };
+        let length = payload.len() as u32 + u32::from(header.syn()) + u32::from(header.fin());
+        if length == 0 {
+            return;
+        }
         let start = header.sequence_number();
         let flow = (
             slot,
@@ -38,17 +47,4 @@ impl Resends {
             *next_new = start.wrapping_add(length);
         }
     }
-}
-
-/// The TCP header, and how many sequence numbers the segment takes.
-fn segment(packet: &[u8]) -> Option<(TcpHeaderSlice<'_>, u32)> {
-    let ip = Ipv4HeaderSlice::from_slice(packet)
-        .ok()
-        .filter(|ip| ip.protocol() == IpNumber::TCP)?;
-    let segment = &packet[ip.slice().len()..];
-    let header = TcpHeaderSlice::from_slice(segment).ok()?;
-    let length = (segment.len() - header.slice().len()) as u32
-        + u32::from(header.syn())
-        + u32::from(header.fin());
-    Some((header, length))
 }

@@ -124,7 +124,9 @@ impl fmt::Display for Doubt {
             Self::TooFewBeyondQuantile => "fewer than ten trials lie beyond the percentile",
             Self::Failures => "some trials failed or timed out",
             Self::LabError => "the margin is within the lab's own error",
-            Self::WideInterval => "the interval reaches both sides of the limit",
+            Self::WideInterval => {
+                "the interval, with the lab's error, reaches both sides of the limit"
+            }
         })
     }
 }

@@ -94,7 +94,7 @@ fn sizes_that_cost_a_round_trip() {
         let found = all.into_iter().find(|w| w.kind == Kind::FirstWindow);
         found.unwrap().message
     };
-    assert!(message(301.0).contains("costs at least a round trip"));
+    assert!(message(301.0).contains("The rest waits"));
     assert!(message(201.0).contains("No wait shows"));
 
     let quic = format!("{QUANTUM},protocol=h3");

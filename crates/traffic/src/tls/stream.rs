@@ -28,6 +28,7 @@ pub(crate) struct TlsStream {
     unread: Range<usize>,
     outgoing: Vec<u8>,
     written: usize,
+    is_send_blocked: bool,
     sent_early_data: bool,
     /// A client's, until its handshake ends.
     witness: Option<Arc<Witness>>,
@@ -49,6 +50,7 @@ impl TlsStream {
             unread: 0..0,
             outgoing: Vec::new(),
             written: 0,
+            is_send_blocked: false,
             sent_early_data: false,
             witness,
         }
@@ -148,6 +150,7 @@ impl TlsStream {
         if self.outgoing == CHANGE_CIPHER_SPEC {
             return Poll::Ready(Ok(()));
         }
+        self.is_send_blocked = true;
         while self.written < self.outgoing.len() {
             match ready!(
                 Pin::new(&mut self.io).poll_write(context, &self.outgoing[self.written..])
@@ -158,6 +161,7 @@ impl TlsStream {
         }
         self.outgoing.clear();
         self.written = 0;
+        self.is_send_blocked = false;
         Poll::Ready(Ok(()))
     }
 }
@@ -192,7 +196,9 @@ impl AsyncRead for TlsStream {
                 Err(error) => return Poll::Ready(Err(error)),
             }
             // What the handshake's end released may still be waiting for room.
-            let _ = self.poll_send(context)?;
+            if self.is_send_blocked {
+                let _ = self.poll_send(context)?;
+            }
             ready!(self.poll_receive(context))?;
         }
     }

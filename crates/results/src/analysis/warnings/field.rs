@@ -150,8 +150,9 @@ fn passing(seen: &[Seen], limit: impl Fn(&Seen) -> Option<u64>) -> Option<String
     let others = seen
         .iter()
         .filter(|one| !shown.contains(&one.cell.suite_label));
-    let costly = list(waiting().filter_map(named))
-        .map(|suites| format!(" That costs at least a round trip: {suites}."));
+    let costly = list(waiting().filter_map(named)).map(|suites| {
+        format!(" The rest waits, for up to a round trip each time the window doubles: {suites}.")
+    });
     let unseen = list(others.filter_map(named))
         .map(|suites| format!(" No wait shows on these networks, but may on others: {suites}."));
     costly.into_iter().chain(unseen).reduce(|a, b| a + &b)
