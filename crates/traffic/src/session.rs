@@ -5,9 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use pqlab_results::{Engine, Sample, Status, Trace};
-use pqlab_study::{
-    AddressValidation, Cell, Direction, Protocol, ServerProgram, Suite, Trial, Work,
-};
+use pqlab_study::{AddressValidation, Cell, Direction, Protocol, Suite, Trial, Work};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -325,10 +323,7 @@ pub fn bytes_per_second(bytes: f64, milliseconds: f64) -> Option<f64> {
 
 fn check_validation(ends: &Ends, seen: &[AddressValidation]) -> Result<(), Error> {
     let asked = ends.suite().address_validation;
-    match seen
-        .iter()
-        .find(|seen| **seen != asked && ends.suite().server == ServerProgram::Builtin)
-    {
+    match seen.iter().find(|seen| **seen != asked) {
         Some(other) => Err(Error::WrongNegotiation(format!(
             "asked for address validation {asked:?}, but got {other:?}"
         ))),

@@ -69,6 +69,31 @@ fn assert_round_trips(suites: &[(&str, f64)]) {
 }
 
 #[test]
+#[ignore = "needs a network namespace, and nginx in PQLAB_PEERS"]
+fn nginx_takes_early_data() {
+    let place = Place::new();
+    let flags = format!("--engine kernel --network rtt={RTT_MS}ms --size 1kB --trials 3 --out out");
+    expect(
+        0,
+        &mut with_peers(
+            &place,
+            &format!("run --suite {HYBRID},server=nginx,0rtt {flags}"),
+        ),
+    );
+    let rows = place.rows("out/samples.csv");
+    assert!(
+        rows.iter()
+            .all(|row| row["status"] == "ok" && row["early_data"] == "true"),
+        "{rows:?}"
+    );
+    assert!(
+        rows.iter()
+            .any(|row| (number(row, "ttfb_ms") / RTT_MS).round() == 2.0),
+        "{rows:?}"
+    );
+}
+
+#[test]
 #[ignore = "needs a network namespace, and nginx and curl in PQLAB_PEERS"]
 fn nginx_and_curl_take_the_round_trips_of_the_built_in_ends() {
     assert_round_trips(&[

@@ -131,10 +131,20 @@ impl Suite {
         if let Some(ca) = self.ca.filter(|ca| ca.family() == SignatureFamily::Falcon) {
             refuse!("{program} cannot use a chain signed with {ca}, which OpenSSL does not have");
         }
+        // Some builds of nginx have the first three, and are asked when they are found.
+        let is_curl = program == "client=curl";
         let lacking = [
-            (self.protocol == Some(Protocol::H3), "protocol=h3"),
-            (self.compress, "compress"),
-            (self.early_data, "0rtt"),
+            (
+                is_curl && self.protocol == Some(Protocol::H3),
+                "protocol=h3",
+            ),
+            (is_curl && self.compress, "compress"),
+            (is_curl && self.early_data, "0rtt"),
+            // Only the built-in server says how it validated an address.
+            (
+                self.address_validation != AddressValidation::None,
+                "validate",
+            ),
             (self.chain == ChainKind::Mtc, "chain=mtc"),
             (self.twin.is_some(), "twin"),
         ];

@@ -155,8 +155,15 @@ fn combinations_that_cannot_work_are_refused() {
     for (options, reason) in cases {
         assert_refused(with(options), reason);
     }
+    for option in ["protocol=h3", "compress", "0rtt"] {
+        assert!(with(&format!("server=nginx,{option}")).is_ok());
+        assert_refused(
+            with(&format!("client=curl,{option}")),
+            "only between the built-in ends",
+        );
+    }
     for program in ["server=nginx", "client=curl"] {
-        for option in ["protocol=h3", "compress", "0rtt", "chain=mtc", "twin=suite"] {
+        for option in ["protocol=h3,validate=retry", "chain=mtc", "twin=suite"] {
             assert_refused(
                 with(&format!("{program},{option}")),
                 "only between the built-in ends",

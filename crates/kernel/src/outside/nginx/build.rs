@@ -1,6 +1,6 @@
 //! What a build of nginx can do, from what `nginx -V` prints.
 
-use pqlab_study::{AddressValidation, Protocol, Suite};
+use pqlab_study::{Protocol, Suite};
 
 use crate::outside::library::Library;
 use crate::outside::program::{INSTALL, Version};
@@ -52,9 +52,6 @@ impl Build {
         }
         if !suite.server_delay.is_zero() {
             return Err("cannot wait before a response; drop server-delay or server=nginx".into());
-        }
-        if suite.address_validation == AddressValidation::Token {
-            return Err("gives tokens only after a Retry; use validate=retry".into());
         }
         Ok(())
     }

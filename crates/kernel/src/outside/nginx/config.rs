@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use pqlab_study::{AddressValidation, Protocol, Suite};
+use pqlab_study::{Protocol, Suite};
 
 use super::Build;
 use crate::outside::credentials::{CLIENT_TRUST, SERVER_CHAIN, SERVER_KEY};
@@ -71,13 +71,7 @@ fn listen(build: &Build, suite: &Suite, address: SocketAddr) -> Vec<String> {
         None | Some(Protocol::H1) => vec![tcp],
         Some(Protocol::H2) if build.version < HTTP2_DIRECTIVE_SINCE => vec![tcp + " http2"],
         Some(Protocol::H2) => vec![tcp, "http2 on".into()],
-        Some(Protocol::H3) => {
-            let retry = switch(suite.address_validation == AddressValidation::Retry);
-            vec![
-                format!("listen {address} quic"),
-                format!("quic_retry {retry}"),
-            ]
-        }
+        Some(Protocol::H3) => vec![format!("listen {address} quic")],
     }
 }
 
