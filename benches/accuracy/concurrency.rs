@@ -42,7 +42,7 @@ pub(crate) fn protocols(score: &mut Score) {
 }
 
 pub(crate) fn quic_under_loss(score: &mut Score) {
-    // A chain of 64 kB, the most that a Certificate message may hold.
+    // A flight of 60 kB, close to the most that rustls takes.
     let suite = "X25519MLKEM768+ML-DSA-87,ca=SLH-DSA-SHA2-128f,sct=SLH-DSA-SHA2-128s,protocol=h3";
     let run = Run::of(&format!(
         "--suite {suite} --network rtt=50ms,loss=5% --size 0 --trials 1000"

@@ -4,6 +4,7 @@ mod bench;
 mod lab;
 mod load;
 mod ls;
+mod manual;
 mod pq_sign;
 mod run;
 mod site;
