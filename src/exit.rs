@@ -14,6 +14,7 @@ pub(crate) enum Exit {
     OverBudget,
     CannotTell,
     /// Another program's exit code, passed on.
+    #[allow(dead_code, reason = "only a build that measures runs other programs")]
     Passed(u8),
 }
 

@@ -7,7 +7,6 @@ use pqlab_study::{Network, SuiteSpec};
 use super::serve::builtin_suite;
 use crate::engine::kernel;
 use crate::exit::Outcome;
-use crate::interrupt;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -43,7 +42,6 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let suite = builtin_suite(&args.suite)?;
-    interrupt::catch()?;
     kernel::exec(
         args.network.path().clone(),
         args.seed,

@@ -19,6 +19,7 @@ const PQLAB: &str = env!("CARGO_BIN_EXE_pqlab");
 
 /// A finished `pqlab run`, in which every trial succeeded.
 struct Run {
+    #[allow(dead_code, reason = "only a build that measures has captures to read")]
     folder: TempDir,
     samples: Vec<Sample>,
 }

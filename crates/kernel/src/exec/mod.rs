@@ -106,8 +106,7 @@ pub(crate) fn execute(
             break status;
         }
         server.as_mut().map(check_server).transpose()?;
-        // Ctrl-C reaches the client too, which decides what it means.
-        if inside.is_orphaned() {
+        if inside.should_stop() {
             client.kill()?;
         }
     };

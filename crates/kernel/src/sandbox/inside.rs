@@ -44,10 +44,6 @@ impl Inside {
         self.orphaned.load(Ordering::Relaxed) || (self.interrupted)()
     }
 
-    pub(crate) fn is_orphaned(&self) -> bool {
-        self.orphaned.load(Ordering::Relaxed)
-    }
-
     fn watch_parent(&self, mut channel: Channel) {
         let orphaned = self.orphaned.clone();
         thread::spawn(move || {
