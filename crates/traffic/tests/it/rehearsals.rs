@@ -72,16 +72,8 @@ fn each_variant_has_its_own_messages_over_every_protocol() {
             with(",mtls=Ed25519"),
             "ClientHello ServerHello EncryptedExtensions CertificateRequest Certificate CertificateVerify Finished Certificate CertificateVerify Finished"
         );
-        // QUIC has no EndOfEarlyData.
-        let end = if protocol == "h3" {
-            ""
-        } else {
-            "EndOfEarlyData "
-        };
-        assert_eq!(
-            with(",0rtt"),
-            format!("ClientHello ServerHello EncryptedExtensions Finished {end}Finished")
-        );
+        // EndOfEarlyData travels under the early key, so it counts among the bytes but is not listed.
+        assert_eq!(with(",0rtt"), with(",resumed"));
     }
 }
 
