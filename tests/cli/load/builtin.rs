@@ -15,7 +15,9 @@ fn without_nginx_the_first_sentence_says_which_library_it_holds_for() {
         "{printed}"
     );
     assert!(printed.contains("only, since TLS libraries differ tenfold, budget"));
-    assert!(printed.contains("stood in for nginx, because PQLAB_NGINX"));
+    assert!(printed.contains("stood in for nginx, because"));
+    let looks_for_nginx = cfg!(all(target_os = "linux", feature = "kernel"));
+    assert_eq!(printed.contains("because PQLAB_NGINX"), looks_for_nginx);
     assert!(
         place
             .text("out/report.html")
