@@ -3,6 +3,7 @@
 //! An engine prepares a cell on a [`Stage`], lends each end a [`Host`], and runs one [`Session`] a
 //! trial. [`TokioHost`] runs the same clients and servers on the real network.
 
+mod chance;
 mod client;
 mod ends;
 mod error;

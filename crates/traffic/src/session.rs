@@ -6,9 +6,8 @@ use std::time::Instant;
 
 use pqlab_results::{Engine, Sample, Status, Trace};
 use pqlab_study::{AddressValidation, Cell, Direction, Protocol, Suite, Trial, Work};
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 
+use crate::chance::Chance;
 use crate::client::History;
 use crate::rehearsal::{earlier_visit, earlier_visit_to};
 use crate::server::QuicHistory;
@@ -44,9 +43,9 @@ impl Session {
             .iter()
             .enumerate()
             .map(|(index, origin)| OriginState {
-                resumes: origin
-                    .ends()
-                    .is_some_and(|ends| draw(trial.seed, index) < ends.suite().resumed.get()),
+                resumes: origin.ends().is_some_and(|ends| {
+                    Chance { seed: trial.seed }.has_visited(index, ends.suite().resumed.get())
+                }),
                 client: Arc::default(),
                 server: Arc::default(),
             });
@@ -95,6 +94,9 @@ impl Session {
         match origins.collect() {
             Ok(origins) => {
                 let visit = Visit {
+                    chance: Chance {
+                        seed: self.trial.seed,
+                    },
                     host: host.clone(),
                     origins,
                     progress: self.progress.clone(),
@@ -354,12 +356,4 @@ fn describe(sample: &mut Sample, suite: &Suite, negotiated: &Negotiated) {
     sample.client_certificate = negotiated.client_signature_code.is_some();
     sample.compressed = negotiated.compressed;
     sample.certificates = negotiated.certificates as u32;
-}
-
-/// A number in [0, 1) that is the same for this origin in every suite's trial.
-fn draw(seed: u64, origin: usize) -> f64 {
-    let mut draws = ChaCha8Rng::seed_from_u64(seed);
-    // The link uses the lowest streams of the same seed.
-    draws.set_stream(u64::MAX - origin as u64);
-    draws.random()
 }

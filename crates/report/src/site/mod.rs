@@ -73,7 +73,7 @@ impl<'a> Site<'a> {
         match self.summary.run.method {
             Method::Replay => {
                 "A replay sends the page's bytes in the page's order, and nothing more. It runs no \
-                 scripts and draws nothing: the browser's own pauses stay as they were recorded. It \
+                 scripts and draws nothing: pauses and waits vary around those that were recorded. It \
                  leaves out DNS, caches, early connections (preconnect), request priorities and a \
                  busy server. So page time is not the moment at which the page looks ready."
             }

@@ -21,9 +21,9 @@ use crate::{RealChain, Recording, Site};
 const DEFAULT_NETWORKS: [&str; 3] = ["cable", "4g", "lossy-4g"];
 const DEFAULT_BUDGET: &str = "10%";
 const ASSUMED_DOCUMENT_BYTES: u64 = 50_000;
-/// Without loss or jitter, trials differ only by the order in which connections get their turn.
+/// Without loss or jitter, trials differ only by their pauses and waits, and what those lead to.
 /// A heavy page gets as few as six.
-const STEADY_TRIALS: u32 = 10;
+const STEADY_TRIALS: u32 = 30;
 /// With them, a cell gets the most trials of these that fit in [`TARGET_TIME`].
 const UNSTEADY_TRIALS: [u32; 9] = [600, 400, 300, 200, 150, 100, 70, 50, 30];
 const TARGET_TIME: Duration = Duration::from_secs(110);

@@ -115,7 +115,10 @@ impl Browser<'_> {
             .enumerate()
             .filter(|(_, request)| request.start == start)
         {
-            let (host, due) = (self.visit.host.clone(), now + request.pause);
+            let (host, due) = (
+                self.visit.host.clone(),
+                now + self.visit.chance.vary(RequestId(index), request.pause),
+            );
             self.spawn(async move {
                 host.sleep_until(due).await;
                 Ok(Event::Wanted(RequestId(index)))
@@ -172,7 +175,7 @@ impl Browser<'_> {
             protocol,
             request.request_bytes,
             request.response_bytes,
-            request.server_wait,
+            self.visit.chance.vary(issued.id, request.server_wait),
         );
         let (visit, events) = (self.visit.clone(), self.events.clone());
         self.spawn(async move {

@@ -10,10 +10,12 @@ use std::time::Instant;
 use pqlab_results::{Millis, RequestTrace};
 use pqlab_study::{RequestId, Work};
 
+use crate::chance::Chance;
 use crate::{Client, Connection, Error, Fetch, Host, Prepared, lock};
 
 /// A client's side of a trial, shared with the session that watches it.
 pub(crate) struct Visit {
+    pub(crate) chance: Chance,
     pub(crate) host: Arc<dyn Host>,
     pub(crate) origins: Vec<(SocketAddr, Client)>,
     pub(crate) progress: Arc<Progress>,

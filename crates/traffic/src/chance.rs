@@ -1,0 +1,53 @@
+//! A visitor's luck. It follows the trial's seed, so it is the same for every suite.
+
+use std::time::Duration;
+
+use pqlab_study::RequestId;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Chance {
+    pub(crate) seed: u64,
+}
+
+impl Chance {
+    /// Whether the visitor has been to this origin before, as `share` of them have.
+    pub(crate) fn has_visited(self, origin: usize, share: f64) -> bool {
+        self.draw(0, origin) < share
+    }
+
+    /// A recorded pause or server wait, as it turns out this time: from half to one and a half.
+    ///
+    /// Where a page overflows a queue, a few milliseconds decide which packets are dropped. Replaying
+    /// one timeline exactly would repeat its luck, and pass that off as a suite's effect.
+    pub(crate) fn vary(self, request: RequestId, recorded: Duration) -> Duration {
+        recorded.mul_f64(0.5 + self.draw(1, request.0))
+    }
+
+    /// From 0 to 1. The link uses the lowest streams of the same seed.
+    fn draw(self, purpose: u64, index: usize) -> f64 {
+        let mut draws = ChaCha8Rng::seed_from_u64(self.seed);
+        draws.set_stream(u64::MAX - (purpose << 32) - index as u64);
+        draws.random()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waits_vary_by_trial_and_request_around_what_was_recorded() {
+        let wait = |seed, request| {
+            Chance { seed }
+                .vary(RequestId(request), Duration::from_secs(1))
+                .as_secs_f64()
+        };
+        let waits: Vec<f64> = (0..4000).map(|seed| wait(seed, 3)).collect();
+        assert!(waits.iter().all(|wait| (0.5..1.5).contains(wait)));
+        assert!((waits.iter().sum::<f64>() / 4000.0 - 1.0).abs() < 0.02);
+        assert_ne!(wait(1, 3), wait(1, 4));
+        assert_ne!(wait(1, 3), wait(2, 3));
+    }
+}
