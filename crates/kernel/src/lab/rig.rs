@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pqlab_link::Both;
+use pqlab_link::{Both, Direction};
 use pqlab_results::{Millis, Record};
 use pqlab_study::{Cell, CellId, ClientProgram, Job, ServerProgram, Suite, Work};
 use pqlab_traffic::{OriginSetup, Prepared, Stage, Transport};
@@ -23,6 +23,9 @@ use crate::sandbox::{Inside, Outbox};
 
 /// A handshake that costs an end more than this is worked off the emulator's thread.
 const SLOW_HANDSHAKE: Duration = Duration::from_millis(1);
+/// There, packets reach an end in bunches. That changes what QUIC acknowledges, and so at times its
+/// round trips, which should not hang on whether ML-DSA took 0.9 or 1.1 ms.
+const SLOW_QUIC_HANDSHAKE: Duration = Duration::from_millis(6);
 // Rough costs, for pacing alone: the budget corrects for them by the error that it sees.
 const CONNECTION_CPU: Duration = Duration::from_micros(500);
 const TCP_PACKET_CPU: Duration = Duration::from_micros(8);
@@ -85,7 +88,7 @@ impl Rigs {
                 prepared
                     .origins()
                     .iter()
-                    .any(|origin| handshake_cpu(origin)[sends] > SLOW_HANDSHAKE)
+                    .any(|origin| is_slow(origin, sends))
             });
             let demand = demand(cell, &prepared, slow_handshakes);
             rigs.0.insert(
@@ -238,6 +241,14 @@ fn check_congestion_control(
     }
 }
 
+fn is_slow(origin: &OriginSetup, sends: Direction) -> bool {
+    let limit = match origin.transport {
+        Transport::Tcp => SLOW_HANDSHAKE,
+        Transport::Udp => SLOW_QUIC_HANDSHAKE,
+    };
+    handshake_cpu(origin)[sends] > limit
+}
+
 fn handshake_cpu(origin: &OriginSetup) -> Both<Duration> {
     let duration = |time: Millis| Duration::from_secs_f64(time.0 / 1000.0);
     origin
@@ -273,7 +284,7 @@ fn demand(cell: &Cell, prepared: &Prepared, slow_handshakes: Both<bool>) -> Dema
     }) as f64;
     let handshakes = |slow: bool| {
         let of_origin = |origin| {
-            pqlab_link::Direction::BOTH
+            Direction::BOTH
                 .into_iter()
                 .filter(|sends| slow_handshakes[*sends] == slow)
                 .map(move |sends| handshake_cpu(origin)[sends])
