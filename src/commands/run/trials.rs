@@ -77,6 +77,8 @@ impl Work {
             return Ok(Self::default());
         };
         let limit = study.time_limit;
+        // Points are chosen by a rough forecast. Only a limit that the user typed is worth cutting them short for.
+        let stop_after = flags.time_limit.unwrap_or(limit.saturating_mul(2));
         let schedule = match shard.count() {
             1 => Schedule::new(plan, limit, first, model.as_ref(), folder.earlier()),
             _ => Schedule::of_shard(plan, limit, first, model.as_ref(), folder.earlier()),
@@ -94,7 +96,7 @@ impl Work {
                     cells: plan.cells.clone(),
                     trials,
                     most_in_flight,
-                    time_limit: Some(limit),
+                    time_limit: Some(stop_after),
                     capture_folder: captures.then(|| folder.captures()),
                 };
                 work.0.push((engine, job, estimate));
