@@ -190,6 +190,9 @@ impl Emulator {
     /// Does the next thing that is due, or waits for one until `wake_by` at the latest.
     pub(crate) fn step(&mut self, wake_by: Instant) -> io::Result<()> {
         while let Some((end, shift)) = self.worker.finished() {
+            self.wire(end.0)
+                .timekeeper
+                .worked_elsewhere(shift.ended - shift.began);
             self.end_shift(end, shift);
         }
         let now = Instant::now();

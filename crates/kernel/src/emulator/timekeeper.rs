@@ -18,6 +18,7 @@ pub(crate) struct Timekeeper {
     unforgiven: Duration,
     blamed_until: Option<Instant>,
     stolen: Duration,
+    worked_elsewhere: Duration,
     /// On a path with no delay and no rate, when the trial began by the wall and by this thread's CPU.
     machine_bound: Option<(Instant, ThreadTime)>,
 }
@@ -36,6 +37,7 @@ impl Timekeeper {
             unforgiven: Duration::ZERO,
             blamed_until: None,
             stolen: Duration::ZERO,
+            worked_elsewhere: Duration::ZERO,
             machine_bound: Self::is_machine_bound(path)
                 .then(|| (Instant::now(), ThreadTime::now())),
         }
@@ -53,9 +55,10 @@ impl Timekeeper {
 
     pub(crate) fn error(&self) -> Duration {
         let unforgiven = match self.machine_bound {
-            Some((wall, cpu)) => self
-                .unforgiven
-                .min(wall.elapsed().saturating_sub(cpu.elapsed())),
+            Some((wall, cpu)) => self.unforgiven.min(
+                wall.elapsed()
+                    .saturating_sub(cpu.elapsed() + self.worked_elsewhere),
+            ),
             None => self.unforgiven,
         };
         let noticed = if self.worst_lateness > self.unnoticed {
@@ -85,6 +88,11 @@ impl Timekeeper {
     /// A packet that we did not prompt may have waited this long in the device.
     pub(super) fn doubt(&mut self, wait: Duration) {
         self.worst_doubt = self.worst_doubt.max(wait);
+    }
+
+    /// This thread waited for an end that had the worker's.
+    pub(super) fn worked_elsewhere(&mut self, time: Duration) {
+        self.worked_elsewhere += time;
     }
 
     /// An end's clock ran for this long while the end did not.
