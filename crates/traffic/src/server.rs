@@ -148,7 +148,15 @@ impl Server {
             Err(connecting)
         };
         let connection = match early {
-            Ok((connection, _)) => connection,
+            Ok((connection, handshake)) => {
+                let host = &responder.host;
+                host.spawn(Box::pin(quic::stall::watch(
+                    host.clone(),
+                    connection.clone(),
+                    handshake,
+                )));
+                connection
+            }
             Err(connecting) => connecting.await?,
         };
         if let Some(history) = &self.quic_history {

@@ -171,3 +171,19 @@ fn a_resumed_share_resumes_the_same_trials_in_every_suite() {
     assert_eq!(first, second);
     assert!((18..=42).contains(&first.len()), "{}", first.len());
 }
+
+/// Losing the ServerHello leaves the early answer unreadable, with the server's window full of it.
+#[test]
+fn an_early_answer_over_quic_survives_loss() {
+    let run = Run::of(
+        &["X25519MLKEM768+Ed25519,protocol=h3,0rtt"],
+        "--engine model --network rtt=170ms,loss=5% --size 20kB --trials 100",
+    );
+    assert!(
+        run.samples
+            .iter()
+            .filter(|sample| sample.handshake_ms.unwrap().0 > 340.0)
+            .count()
+            >= 3
+    );
+}

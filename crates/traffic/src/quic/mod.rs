@@ -1,5 +1,7 @@
 //! QUIC's settings, and a witness on the TLS inside it.
 
+pub(crate) mod stall;
+
 use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,7 +39,11 @@ pub(crate) fn server_config(
 ) -> Result<quinn::ServerConfig, Error> {
     let tls = QuicServerConfig::try_from(tls).map_err(Error::unsupported)?;
     let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
-    config.transport_config(transport(suite.congestion_control, suite.initcwnd));
+    let mut controller = controller(suite.congestion_control, suite.initcwnd);
+    if suite.early_data {
+        controller = Arc::new(stall::GatedFactory(controller));
+    }
+    config.transport_config(transport(controller));
     if suite.address_validation != AddressValidation::Token {
         config.validation_token.sent(0);
     }
@@ -54,20 +60,29 @@ pub(crate) fn client_config(
     let inner = Arc::new(QuicClientConfig::try_from(tls).map_err(Error::unsupported)?);
     let mut config = quinn::ClientConfig::new(Arc::new(WitnessedConfig { inner, witness }));
     config
-        .transport_config(transport(CongestionControl::Cubic, CLIENT_INITCWND))
+        .transport_config(transport(controller(
+            CongestionControl::Cubic,
+            CLIENT_INITCWND,
+        )))
         .token_store(wallet);
     Ok(config)
 }
 
-fn transport(congestion_control: CongestionControl, initcwnd: u32) -> Arc<TransportConfig> {
+fn controller(
+    congestion_control: CongestionControl,
+    initcwnd: u32,
+) -> Arc<dyn ControllerFactory + Send + Sync> {
     let window = u64::from(initcwnd) * u64::from(DATAGRAM_BYTES);
-    let controller: Arc<dyn ControllerFactory + Send + Sync> = match congestion_control {
+    match congestion_control {
         CongestionControl::Cubic => Arc::new(CubicConfig::default().initial_window(window).clone()),
         CongestionControl::Bbr => Arc::new(BbrConfig::default().initial_window(window).clone()),
         CongestionControl::Reno => {
             Arc::new(NewRenoConfig::default().initial_window(window).clone())
         }
-    };
+    }
+}
+
+fn transport(controller: Arc<dyn ControllerFactory + Send + Sync>) -> Arc<TransportConfig> {
     let mut config = TransportConfig::default();
     config
         .congestion_controller_factory(controller)
